@@ -1,0 +1,1 @@
+"""Times each job beside its peer, on generated data. Run `python -m benchmarks --help`."""

@@ -1,0 +1,55 @@
+"""The command line: options in, `bigexpr.api` called, a summary out.
+
+Command modules import nothing heavy at the top, so that `--help` is instant.
+"""
+
+import importlib
+import sys
+
+import click
+
+from bigexpr import __version__
+from bigexpr.errors import InputError
+
+_COMMANDS = (
+    "demo",
+    "convert",
+    "info",
+    "normalize",
+    "train",
+    "predict",
+    "compare",
+    "explore",
+    "export",
+)
+
+
+class _Commands(click.Group):
+    """Each command is the function of its name in the module of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return getattr(importlib.import_module(f"bigexpr.cli.{cmd_name}"), cmd_name)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(__version__, prog_name="bigexpr")
+def bigexpr() -> None:
+    """From a gene-expression matrix of any size to a validated classifier."""
+
+
+def main() -> None:
+    from bigexpr.cli.terminal import say
+
+    try:
+        bigexpr(prog_name="bigexpr")
+    except InputError as error:
+        say(f"Error: {error}", err=True)
+        sys.exit(2)

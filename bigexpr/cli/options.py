@@ -1,0 +1,103 @@
+"""Options that several commands share, declared once."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def _together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda built, option: option(built), options[::-1], command)
+
+
+out = click.option("--out", metavar="DIR", required=True, help="Folder for the results.")
+
+reading = _together(
+    click.option("--samples", metavar="SHEET", help="Table of samples: ids and any columns."),
+    click.option(
+        "--genes", metavar="TABLE", help="Xena probemap, or ids with symbol or entrez_id."
+    ),
+    click.option(
+        "--unit",
+        metavar="UNIT",
+        help="counts, cpm, tpm or fpkm, any with log2- in front (log2-tpm+0.001 gives a "
+        "pseudocount other than 1), or normalized. Default: inferred.",
+    ),
+    click.option(
+        "--transpose/--no-transpose", default=None, help="Samples are rows. Default: recognised."
+    ),
+    click.option("--column", metavar="NAME", help="The column to read from per-sample files."),
+    click.option("--transcripts", metavar="TABLE", help="Transcript and gene ids, to sum by gene."),
+)
+
+selecting = _together(
+    click.option(
+        "--where",
+        metavar="COLUMN=A,B",
+        multiple=True,
+        help='Keep these samples; also !=; globs allowed; repeat for "and".',
+    ),
+    click.option("--keep", metavar="FILE", help="Keep the samples that this file lists."),
+)
+
+
+def label(required: bool) -> Decorator:
+    return _together(
+        click.option(
+            "--label", metavar="COLUMN", required=required, help="The column with the classes."
+        ),
+        click.option(
+            "--class",
+            "classes",
+            metavar="NAME=A,B",
+            multiple=True,
+            help="Merge label values into one class; values not named are left out.",
+        ),
+    )
+
+
+group = click.option(
+    "--group", metavar="COLUMN", help="The donor. Default: a patient column, or the barcode."
+)
+
+filtering = _together(
+    click.option(
+        "--quantile",
+        type=click.FloatRange(0, 1),
+        default=0.75,
+        help="Keep a gene if this quantile of it reaches --min-expression.",
+    ),
+    click.option("--min-expression", default=0.2, help="The filter's threshold, in log2(x + 1)."),
+)
+
+low_variance = click.option(
+    "--low-variance",
+    type=click.FloatRange(0, 1, max_open=True),
+    default=0.5,
+    help="For microarrays: drop this share of the genes, those of smallest IQR.",
+)
+
+figure_formats = click.option(
+    "--figures",
+    "figure_formats",
+    type=click.Choice(["png", "pdf"]),
+    multiple=True,
+    help="Save each figure in this format too, beside SVG.",
+)
+
+running = _together(
+    click.option("--scheduler", metavar="ADDRESS", help="Use this running Dask scheduler."),
+    click.option(
+        "--workers",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Start a local Dask cluster. Default: threads, one for each core.",
+    ),
+    click.option("--memory", metavar="SIZE", help="Stay within this, as in 4GB."),
+    click.option("--seed", type=click.IntRange(min=0), default=0, help="Fixes all that is random."),
+    click.option("--overwrite", is_flag=True, help="Replace an output that bigexpr wrote."),
+    click.option("--quiet", is_flag=True, help="Print only warnings and errors."),
+)

@@ -1,0 +1,1 @@
+"""Estimators, gene selectors, recipes and the model file."""

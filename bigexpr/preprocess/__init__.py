@@ -1,0 +1,1 @@
+"""Steps over chunks: units, gene filters, TMM, summaries and PCA."""

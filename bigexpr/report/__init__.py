@@ -1,0 +1,1 @@
+"""Plain results turned into tables, figures and pages. Nothing is computed here."""

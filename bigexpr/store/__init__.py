@@ -1,0 +1,1 @@
+"""The Zarr layout, and the matrix that every analysis starts from."""

@@ -1,0 +1,1 @@
+"""Labels, donors, splits, resampling, metrics and significance tests."""

@@ -1,0 +1,1 @@
+"""One module for each command. Each reads like its method and returns plain results."""
