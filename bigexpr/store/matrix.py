@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -69,7 +70,7 @@ class Matrix:
         else:
             chunked = self.values.rechunk({0: -1})
             edges = np.cumsum([0, *chunked.chunks[1]])
-            spans = [slice(*pair) for pair in zip(edges, edges[1:], strict=False)]
+            spans = [slice(*pair) for pair in pairwise(edges)]
             blocks = list(chunked.to_delayed().ravel())
         rows = [() if per_sample is None else (per_sample[span],) for span in spans]
         if self.in_memory:
