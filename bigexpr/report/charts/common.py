@@ -1,0 +1,97 @@
+"""The kinds of chart that several reports draw."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bigexpr.report.charts import axes
+from bigexpr.report.charts.axes import Axis
+from bigexpr.report.charts.chart import INK, MUTED, Boxes, Label, Lines, Mark, Panel
+from bigexpr.report.charts.colours import NEUTRAL, sequential
+
+
+def rows_height(n_rows: int) -> float:
+    """The height of a panel with a named row for each of `n_rows` things."""
+    return n_rows * float(np.clip(230 / max(n_rows, 1), 16, 34))
+
+
+def bars(values: ArrayLike, colour: ArrayLike = NEUTRAL) -> Boxes:
+    """Horizontal bars from zero, for `axes.rows`."""
+    at = np.arange(np.size(values))
+    return Boxes(0, values, at - 0.34, at + 0.34, colour)
+
+
+def counted_bars(
+    names: Sequence[object], values: ArrayLike, label: str, colour: ArrayLike = NEUTRAL
+) -> Panel:
+    """A bar for each name, with its count at its end."""
+    ends = [
+        Label(value, row, f"{value:,}", MUTED, "left", (4, 0))
+        for row, value in enumerate(np.ravel(values).tolist())
+    ]
+    x = axes.counts(label, values, room=1.3)
+    return Panel(x, axes.rows(names), [bars(values, colour), *ends])
+
+
+def ranges(low: ArrayLike, high: ArrayLike, colour: str = INK, width: float = 1.0) -> Lines:
+    """A horizontal line in each row of `axes.rows`."""
+    ends = np.column_stack([low, high])
+    return Lines(ends, np.arange(len(ends))[:, None], colour, width)
+
+
+def box_plots(five_numbers: np.ndarray, colour: ArrayLike = NEUTRAL) -> list[Mark]:
+    """A box in each row of `axes.rows`, from (row, 5): minimum, quartiles and maximum."""
+    least, lower, median, upper, most = five_numbers.T
+    at = np.arange(len(median))
+    return [
+        ranges(least, most, MUTED),
+        Boxes(lower, upper, at - 0.3, at + 0.3, colour),
+        Lines(median[:, None], at[:, None] + [-0.38, 0.38], INK, 2),
+    ]
+
+
+def histogram(
+    edges: np.ndarray, heights: np.ndarray, x: Axis, counted: str, marked: dict[str, float]
+) -> Panel:
+    """Bars between `edges`, with a named line at each of the `marked` values."""
+    y = axes.counts(counted, heights, room=1.1 + 0.08 * len(marked))
+    marks = [Boxes(edges[:-1], edges[1:], 0, heights, NEUTRAL), *verticals(marked, x, y)]
+    return Panel(x, y, marks)
+
+
+def verticals(marked: dict[str, float], x: Axis, y: Axis) -> list[Mark]:
+    """Dashed lines, each named on a line of its own at the top, on the side that has room."""
+    lines: list[Mark] = []
+    names: list[Mark] = []
+    for row, (name, at) in enumerate(marked.items()):
+        lines.append(Lines([at, at], [y.start, y.end], MUTED, dashed=True))
+        down = -7 - 14 * row
+        if x.share(at) < 0.55:
+            names.append(Label(at, y.end, name, INK, "left", (4, down), optional=True))
+        else:
+            names.append(Label(at, y.end, name, INK, "right", (-4, down), optional=True))
+    return lines + names
+
+
+def cells(colours: np.ndarray, gap: float = 0.0) -> Boxes:
+    """A heat map of (row, column) colours, for `axes.rows` and `axes.columns`."""
+    row, column = np.indices(colours.shape)
+    half = 0.5 - gap
+    return Boxes(column - half, column + half, row - half, row + half, colours)
+
+
+def written_cells(shares: np.ndarray, words: np.ndarray) -> list[Mark]:
+    """Cells shaded by `shares`, each with its text."""
+    labels = [
+        Label(column, row, str(word), "#ffffff" if shares[row, column] > 0.64 else INK)
+        for (row, column), word in np.ndenumerate(words)
+        if word
+    ]
+    return [cells(sequential(shares), gap=0.03), *labels]
+
+
+def scattered(rows: ArrayLike) -> np.ndarray:
+    """Row numbers spread evenly within their rows, so that equal values do not hide each other."""
+    golden_ratio = (5**0.5 - 1) / 2
+    return np.asarray(rows) + 0.6 * ((0.5 + np.arange(np.size(rows)) * golden_ratio) % 1 - 0.5)

@@ -1,0 +1,123 @@
+"""Where a chart's panels, legend and optional labels go, so that no text meets other text."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bigexpr.report.charts import text
+from bigexpr.report.charts.axes import Axis
+from bigexpr.report.charts.chart import MUTED, Chart, Key, Label, Mark, Panel, Points
+
+LINE = 18  # the height of a line of text with its spacing
+TICK_GAP = 6
+ALIGNED = {"left": 0.0, "center": 0.5, "right": 1.0}
+_GUTTER = 14
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A panel's plotting area, in pixels from the chart's top left corner."""
+
+    panel: Panel
+    left: float
+    top: float
+    width: float
+    height: float
+
+    def x(self, values: ArrayLike) -> np.ndarray:
+        return self.left + self.width * self.panel.x.share(values)
+
+    def y(self, values: ArrayLike) -> np.ndarray:
+        return self.top + self.height * (1 - self.panel.y.share(values))
+
+
+def arrange(chart: Chart) -> tuple[list[Frame], float]:
+    """The frames, with the legend as the last, and the chart's height."""
+    across = chart.columns or len(chart.panels)
+    columns = [chart.panels[first::across] for first in range(across)]
+    margins = [max(map(_left_margin, column), default=0) for column in columns]
+    weights = [column[0].weight if column else 1 for column in columns]
+    unit = (chart.width - sum(margins) - _GUTTER * across) / sum(weights)
+
+    frames, top = [], 0.0
+    for first in range(0, len(chart.panels), across):
+        row, left = chart.panels[first : first + across], 0.0
+        top += 8 + LINE * max(bool(panel.title) + _lines(panel.top) for panel in row)
+        for panel, margin, weight in zip(row, margins, weights, strict=False):
+            frames.append(
+                _decluttered(Frame(panel, left + margin, top, unit * weight, chart.height))
+            )
+            left += margin + unit * weight + _GUTTER
+        top += chart.height + 4 + LINE * max(_lines(panel.x) for panel in row)
+    if chart.legend:
+        frames.append(_legend(chart.legend, top + 4, chart.width))
+        top += 4 + frames[-1].height
+    return frames, math.ceil(top + 2)
+
+
+def names_width(axis: Axis) -> float:
+    return max((text.width(name) for _, name in axis.ticks), default=0)
+
+
+def _left_margin(panel: Panel) -> float:
+    return 2 + TICK_GAP + names_width(panel.y) + (LINE + 2) * bool(panel.y.label)
+
+
+def _lines(axis: Axis | None) -> int:
+    return 0 if axis is None else bool(axis.label) + any(name for _, name in axis.ticks)
+
+
+def _decluttered(frame: Frame) -> Frame:
+    """The frame without the tick names and optional labels that do not fit. Earlier ones win."""
+    panel = frame.panel
+    taken: list[tuple[float, float, float]] = []
+    marks: list[Mark] = []
+    for mark in panel.marks:
+        if isinstance(mark, Label):
+            width = text.width(mark.text)
+            left = float(frame.x(mark.x)) + mark.shift[0] - ALIGNED[mark.align] * width
+            right, y = left + width, float(frame.y(mark.y)) - mark.shift[1]
+            if mark.optional and (
+                not frame.left <= left <= right <= frame.left + frame.width
+                or any(left < r + 2 and right > l - 2 and abs(y - at) < 13 for l, r, at in taken)  # noqa: E741
+            ):
+                continue
+            taken.append((left, right, y))
+        marks.append(mark)
+    top = panel.top and _spaced(panel.top, frame)
+    return replace(frame, panel=replace(panel, marks=marks, x=_spaced(panel.x, frame), top=top))
+
+
+def _spaced(axis: Axis, frame: Frame) -> Axis:
+    """A horizontal axis with every n-th tick named, for the least n at which the names fit."""
+    gaps = np.abs(np.diff(frame.x([at for at, _ in axis.ticks])))
+    every = math.ceil((names_width(axis) + 4) / gaps.min()) if gaps.size else 1
+    limit = frame.left + frame.width + _GUTTER
+    ticks = [
+        (at, name if i % every == 0 and frame.x(at) + text.width(name) / 2 <= limit else "")
+        for i, (at, name) in enumerate(axis.ticks)
+    ]
+    return replace(axis, ticks=ticks)
+
+
+def _legend(keys: Sequence[Key], top: float, width: float) -> Frame:
+    """A panel whose units are pixels: one line if the keys fit on it, else even columns."""
+    widths = np.array([text.width(key.name) + (28 if key.colour else 10) for key in keys])
+    if widths.sum() <= width - 8:
+        lefts, lines = np.cumsum(widths) - widths + (width - widths.sum()) / 2, np.zeros(len(keys))
+    else:
+        down = math.ceil(len(keys) / max((width - 8) // widths.max(), 1))
+        column, lines = np.divmod(np.arange(len(keys)), down)
+        lefts = 8 + column * ((width - 8) / (column.max() + 1))
+    marks: list[Mark] = []
+    for key, x, y in zip(keys, lefts, (lines + 0.5) * LINE, strict=True):
+        if key.colour:
+            marks.append(Points(x + 5, y, key.colour, key.shape, size=9))
+            marks.append(Label(x + 15, y, key.name, align="left"))
+        else:
+            marks.append(Label(x, y, key.name, MUTED, align="left"))
+    height = (lines.max() + 1) * LINE
+    return Frame(Panel(Axis("", 0, width), Axis("", height, 0), marks), 0, top, width, height)
