@@ -1,0 +1,235 @@
+"""Growing and walking small classification trees, some hundred thousand a second.
+
+Trees lie one after another in flat arrays of nodes. A sample at a node moves to
+`lefts[node] + (its value of genes[node] > thresholds[node])`. A leaf leads to itself, and
+`calls[node]` is its class.
+
+Positions are unsigned wherever a loop is hot, which spares Numba's test for a negative index.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import boolean
+from numba.extending import intrinsic
+
+from bigexpr.compiled import kernel
+
+_ONE = np.uint64(1)
+_HALF = np.uint64(32)
+
+
+@intrinsic
+def _lowest_set_bit(context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(boolean, True))
+
+    return word(word), generate
+
+
+@kernel
+def _random_below(state: np.uint64, limit: int) -> tuple[np.uint64, np.uint64]:
+    """The next state of a 64-bit congruential generator, and a number from its upper half."""
+    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return state, ((state >> _HALF) * np.uint64(limit)) >> _HALF
+
+
+@kernel
+def grow_trees(
+    values: np.ndarray,
+    order: np.ndarray,
+    ranks: np.ndarray,
+    codes: np.ndarray,
+    owners: np.ndarray,
+    n_classes: int,
+    genes_per_split: int,
+    seeds: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """One fully grown Gini tree for each seed, each on its own bootstrap of the rows.
+
+    `values`, `order` (its argsort) and `ranks` (the inverse of that) are (gene, sample). `owners`
+    gives each row's sample, so a sample with copies is handled once, with a weight.
+
+    Returns where each tree starts (and the last ends), then genes, thresholds, lefts and calls.
+    """
+    n_genes, n_samples = values.shape
+    most = len(seeds) * 2 * n_samples
+    starts = np.zeros(len(seeds) + 1, np.uint32)
+    genes, thresholds = np.empty(most, np.uint32), np.empty(most, np.float64)
+    lefts, calls = np.empty(most, np.uint32), np.empty(most, np.uint32)
+    weights, members = np.empty(n_samples, np.int64), np.empty(n_samples, np.uint32)
+    spans = np.empty((2 * n_samples, 2), np.uint64)
+    totals, below = np.empty(n_classes, np.int64), np.empty(n_classes, np.int64)
+    candidates, swaps = np.arange(n_genes).astype(np.uint32), np.empty(n_genes, np.uint32)
+    marks = np.zeros(n_samples // 64 + 1, np.uint64)
+    used = 0
+    for tree in range(len(seeds)):
+        state = seeds[tree]
+        weights[:] = 0
+        for _ in range(len(owners)):
+            state, row = _random_below(state, len(owners))
+            weights[owners[row]] += 1
+        in_bag = 0
+        for sample in range(n_samples):
+            members[in_bag] = sample
+            in_bag += weights[sample] > 0
+        root = node = used
+        spans[0, 0], spans[0, 1] = 0, in_bag
+        used += 1
+        while node < used:
+            first, last = spans[node - root, 0], spans[node - root, 1]
+            for code in range(n_classes):
+                totals[code] = 0
+            for at in range(first, last):
+                totals[codes[members[at]]] += weights[members[at]]
+            size = squares = call = 0
+            for code in range(n_classes):
+                size += totals[code]
+                squares += totals[code] ** 2
+                call = code if totals[code] > totals[call] else call
+            genes[node], thresholds[node], lefts[node], calls[node] = 0, np.inf, node, call
+
+            # A split scores the sum, over its sides, of squared class weights over the side's
+            # weight. That reaches `size` when both sides are pure, and then nothing can beat it.
+            best, tried = (size if totals[call] == size else 0.0), 0
+            low = high = 0.0
+            while best < size and tried < (genes_per_split if best else n_genes):
+                state, pick = _random_below(state, n_genes - tried)
+                swap = swaps[tried] = np.uint32(tried + np.int64(pick))
+                gene = candidates[swap]
+                candidates[swap], candidates[tried] = candidates[tried], gene
+                tried += 1
+
+                # Marking the members' ranks in a bit set sorts them without a comparison.
+                word = np.uint64(0)
+                for at in range(first, last):
+                    rank = np.uint64(ranks[gene, members[at]])
+                    if rank < 64:
+                        word |= _ONE << rank
+                    else:
+                        marks[rank >> np.uint64(6)] |= _ONE << (rank & np.uint64(63))
+                for code in range(n_classes):
+                    below[code] = 0
+                left_size = left_squares = cross = 0
+                base, previous = np.uint64(0), np.uint32(0)
+                for _ in range(first, last):
+                    while not word:
+                        base += np.uint64(64)
+                        word, marks[base >> np.uint64(6)] = marks[base >> np.uint64(6)], 0
+                    member = order[gene, base + _lowest_set_bit(word)]
+                    word &= word - _ONE
+                    right_size, right_squares = size - left_size, squares - 2 * cross + left_squares
+                    gain = float(left_squares * right_size + right_squares * left_size)
+                    scale = float(left_size * right_size)
+                    if gain > best * scale and values[gene, previous] < values[gene, member]:
+                        best, genes[node] = gain / scale, gene
+                        low, high = values[gene, previous], values[gene, member]
+                    kind, weight = codes[member], weights[member]
+                    left_squares += weight * (2 * below[kind] + weight)
+                    cross += weight * totals[kind]
+                    below[kind] += weight
+                    left_size += weight
+                    previous = member
+            # Undoing the shuffle makes each tree depend on its own seed alone.
+            for undo in range(tried - 1, -1, -1):
+                swap = swaps[undo]
+                candidates[swap], candidates[undo] = candidates[undo], candidates[swap]
+
+            if low < high:
+                middle = (low + high) / 2
+                thresholds[node], lefts[node] = (middle if middle < high else low), used
+                gene, border = genes[node], first
+                for at in range(first, last):
+                    member = members[at]
+                    members[at], members[border] = members[border], member
+                    border += np.uint64(values[gene, member] <= low)
+                spans[used - root, 0], spans[used - root, 1] = first, border
+                spans[used - root + 1, 0], spans[used - root + 1, 1] = border, last
+                used += 2
+            node += 1
+        starts[tree + 1] = used
+    return (
+        starts,
+        genes[:used].copy(),
+        thresholds[:used].copy(),
+        lefts[:used].copy(),
+        calls[:used].copy(),
+    )
+
+
+@kernel
+def count_votes(
+    features: np.ndarray,
+    starts: np.ndarray,
+    genes: np.ndarray,
+    thresholds: np.ndarray,
+    lefts: np.ndarray,
+    calls: np.ndarray,
+    n_classes: int,
+) -> np.ndarray:
+    """(sample, class) votes. All samples step down together, so no branch depends on a value."""
+    n_samples = len(features)
+    votes = np.zeros((n_samples, n_classes))
+    nodes = np.empty(n_samples, np.uint32)
+    for root in starts[:-1]:
+        nodes[:] = root
+        moved = True
+        while moved:
+            moved = False
+            for sample in range(n_samples):
+                node = nodes[sample]
+                nodes[sample] = lefts[node] + (features[sample, genes[node]] > thresholds[node])
+                moved |= lefts[node] > node
+        for sample in range(n_samples):
+            votes[sample, calls[nodes[sample]]] += 1
+    return votes
+
+
+@kernel
+def permutation_falls(
+    values: np.ndarray,
+    codes: np.ndarray,
+    owners: np.ndarray,
+    seeds: np.ndarray,
+    starts: np.ndarray,
+    genes: np.ndarray,
+    thresholds: np.ndarray,
+    lefts: np.ndarray,
+    calls: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each gene, the sum over trees of the fall in out-of-bag accuracy, and of its square."""
+    n_genes, n_rows = len(values), len(owners)
+    falls, squares = np.zeros(n_genes), np.zeros(n_genes)
+    last_tree = np.full(n_genes, -1)
+    for tree in range(len(seeds)):
+        state, root = seeds[tree], starts[tree]
+        left_out = np.ones(n_rows, np.bool_)
+        for _ in range(n_rows):
+            state, row = _random_below(state, n_rows)
+            left_out[row] = False
+        samples = owners[left_out]
+        stand_ins = samples.copy()
+        state = ~state
+        before = 0
+        # The first pass permutes nothing; a gene that the tree does not use cannot matter.
+        for split in range(root - 1, starts[tree + 1] if len(samples) else 0):
+            permuted = -1 if split < root else np.int64(genes[split])
+            if permuted >= 0 and (lefts[split] == split or last_tree[permuted] == tree):
+                continue
+            right = 0
+            for at in range(len(samples)):
+                state, pick = _random_below(state, len(samples) - at)
+                swap = at + np.int64(pick)
+                stand_ins[at], stand_ins[swap] = stand_ins[swap], stand_ins[at]
+                node = np.int64(root)
+                while lefts[node] != node:
+                    sample = stand_ins[at] if genes[node] == permuted else samples[at]
+                    node = np.int64(lefts[node]) + (values[genes[node], sample] > thresholds[node])
+                right += calls[node] == codes[samples[at]]
+            if permuted < 0:
+                before = right
+            else:
+                last_tree[permuted] = tree
+                falls[permuted] += (before - right) / len(samples)
+                squares[permuted] += ((before - right) / len(samples)) ** 2
+    return falls, squares
