@@ -55,16 +55,15 @@ def class_moments(
     return ClassMoments(*moments)
 
 
-def anova_p_values(matrix: Matrix, codes: np.ndarray) -> np.ndarray:
-    """Each gene's p-value, in one pass over the chunks. The values are tested as they are."""
-    moments = matrix.reduce_blocks(
+def matrix_moments(matrix: Matrix, codes: np.ndarray) -> ClassMoments:
+    """`class_moments` of the values as they are, in one pass over the chunks."""
+    return matrix.reduce_blocks(
         class_moments,
         ClassMoments.__add__,
         int(codes.max()) + 1,
         per_sample=codes,
         description="Testing genes",
     )
-    return moments.p_values()
 
 
 @kernel
