@@ -1,0 +1,1 @@
+"""Matrices written in other tools' formats."""

@@ -1,0 +1,47 @@
+"""Rows of numbers as TSV or CSV."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from bigexpr.formats.writers.decimal_kernels import SHORTEST, WIDEST_CELL, print_rows
+
+
+def header_line(names: Iterable[str], separator: str) -> bytes:
+    return (separator.join(_quoted(name, separator) for name in names) + "\n").encode()
+
+
+def value_lines(
+    labels: Sequence[str], values: np.ndarray, separator: str, decimals: int = SHORTEST
+) -> memoryview:
+    """A line for each row of `values`, led by its label. Missing values are `NA`.
+
+    Unless `decimals` is given, every value reads back as the number that it was.
+    """
+    cells = [_quoted(label, separator).encode() for label in labels]
+    ends = np.cumsum([0, *map(len, cells)])
+    text = np.empty(ends[-1] + len(cells) + values.size * WIDEST_CELL, dtype=np.uint8)
+    joined = np.frombuffer(b"".join(cells), dtype=np.uint8)
+    length = print_rows(np.ascontiguousarray(values), joined, ends, ord(separator), decimals, text)
+    if length < 0:
+        return memoryview(_long_value_lines(cells, values, separator))
+    return text[:length].data
+
+
+def _long_value_lines(cells: list[bytes], values: np.ndarray, separator: str) -> bytes:
+    """Arrow prints any number exactly, though several times more slowly than the kernel."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    printed = pa.array(values.ravel(), from_pandas=True).cast(pa.string()).fill_null("NA")
+    rows = pa.ListArray.from_arrays(np.arange(len(cells) + 1) * values.shape[1], printed)
+    lines = pc.binary_join(rows, separator).cast(pa.binary()).to_pylist()
+    pairs = zip(cells, lines, strict=True)
+    return b"".join(b"%b%b%b\n" % (cell, separator.encode(), line) for cell, line in pairs)
+
+
+def _quoted(text: str, separator: str) -> str:
+    # R's read.table takes an apostrophe for a quote, and '#' for the start of a comment.
+    if any(mark in text for mark in (separator, '"', "'", "#", "\n", "\r")):
+        return '"' + text.replace('"', '""') + '"'
+    return text

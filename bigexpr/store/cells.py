@@ -1,0 +1,91 @@
+"""Finding a sheet's columns and values from what a person typed."""
+
+import fnmatch
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from bigexpr.errors import InputError, suggest
+
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "[not available]", "--", "'--"}
+_NORMAL = re.compile(r"(?<!ab)(?<!un)(?<!no[nt][ _-])(?<!non)(normal|healthy|control|ctrl)(?!l|iz)")
+
+
+def folded(text: str) -> str:
+    """The form in which spellings that differ only in case or spacing are equal."""
+    return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
+
+
+def column_key(name: object) -> str:
+    """A column's name without case or punctuation: 'Patient ID' gives 'patientid'."""
+    return re.sub(r"[\W_]", "", str(name)).casefold()
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or what R, Excel and the GDC write for empty."""
+    return folded(cell) in _MISSING
+
+
+def sounds_normal(cell: str) -> bool:
+    return bool(_NORMAL.search(folded(cell)))
+
+
+def column_cells(samples: pd.DataFrame, column: str, option: str) -> np.ndarray:
+    """One column as text. `sample` is the names, unless the sheet has such a column."""
+    if column in samples.columns:
+        return samples[column].to_numpy(dtype=object)
+    alike = [name for name in samples.columns if folded(name) == folded(column)]
+    if len(alike) == 1:
+        return samples[alike[0]].to_numpy(dtype=object)
+    if folded(column) == "sample":
+        return samples.index.to_numpy(dtype=object)
+    advice = (
+        suggest(column, samples.columns)
+        if len(samples.columns)
+        else "Pass a sample sheet with --samples."
+    )
+    raise InputError(f"{option}: the samples have no column {column!r}. {advice}")
+
+
+class Vocabulary:
+    """The distinct values of one column, looked up by name or glob, whatever their case."""
+
+    def __init__(self, cells: Iterable[str]) -> None:
+        self.values = list(dict.fromkeys(cells))
+        self._spellings: dict[str, list[str]] = {}
+        for value in self.values:
+            self._spellings.setdefault(folded(value), []).append(value)
+
+    def find(self, term: str) -> list[str]:
+        """The values that a term names. A value that holds `*` or `[` is tried as it is first."""
+        key = folded(term)
+        if key in self._spellings or not set(key) & set("*?["):
+            return self._spellings.get(key, [])
+        keys = fnmatch.filter(filter(None, self._spellings), key)
+        return [value for found in keys for value in self._spellings[found]]
+
+    def terms(self, listed: str | Sequence[str]) -> list[str]:
+        """Split 'A,B' at its commas, but for those that belong to a value."""
+        if not isinstance(listed, str):
+            return [str(term) for term in listed]
+        pieces, terms, start = listed.split(","), [], 0
+        most_commas = max((value.count(",") for value in self.values), default=0)
+        while start < len(pieces):
+            ends = range(min(start + most_commas + 1, len(pieces)), start + 1, -1)
+            end = next((e for e in ends if self._is_one(pieces[start:e])), start + 1)
+            terms.append(",".join(pieces[start:end]).strip())
+            start = end
+        return [term for term in terms if term] or [""]
+
+    def _is_one(self, pieces: list[str]) -> bool:
+        # 'Soft*,Bone*' is two globs, even though it would also match 'Soft tissue,Bone' as one.
+        return folded(",".join(pieces)) in self._spellings
+
+    def require(self, term: str, column: str, option: str) -> list[str]:
+        if found := self.find(term):
+            return found
+        advice = suggest(term, filter(None, self.values))
+        raise InputError(f"{option}: no sample has {term!r} in the column {column!r}. {advice}")
