@@ -1,0 +1,234 @@
+"""Scoring the path on held-out samples, and choosing λ."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bigexpr import cluster
+from bigexpr.errors import InputError
+from bigexpr.learn.path.descent import Descent, Step
+from bigexpr.learn.path.design import Design
+
+LEAST_PROBABILITY = 1e-5  # as in cv.glmnet, so that one confident mistake cannot decide λ
+LEAST_FOLD_SIZE = 3  # with smaller folds, the standard error is taken over samples
+LEAST_WORK_FOR_THREADS = 2_000_000  # samples × genes × classes
+
+
+@dataclass(frozen=True)
+class PathFit:
+    """The path fitted on all samples, and its cross-validation.
+
+    With two classes the class axis has length 1, and scores are the log odds of class 1. With more,
+    a softmax of the scores gives the probabilities.
+    """
+
+    lambdas: np.ndarray  # (λ,) falling
+    cv_mean: np.ndarray  # (λ,) held-out deviance per sample
+    cv_se: np.ndarray  # (λ,) its standard error
+    index_min: int  # the λ of least deviance
+    index_1se: int  # the largest λ within one standard error of that
+    genes: np.ndarray  # (active gene,) rising positions of the genes that are ever non-zero
+    coefficients: np.ndarray  # (λ, class, active gene) on the features' own scale
+    intercepts: np.ndarray  # (λ, class)
+    n_genes: np.ndarray  # (λ,) genes that are non-zero for any class
+    means: np.ndarray  # (gene,) of every gene, weighted
+    deviations: np.ndarray  # (gene,) likewise, with divisor n; 0 for a constant gene
+    held_out_scores: np.ndarray  # (λ, sample, class) from the last fold to hold the sample out
+    fold_shares: np.ndarray  # (λ, active gene) the share of folds in which it is non-zero
+
+
+def cross_validate_path(
+    features: np.ndarray,
+    codes: np.ndarray,
+    folds: np.ndarray,
+    *,
+    l1_ratio: float = 1.0,
+    weights: np.ndarray | None = None,
+    max_genes: int | None = None,
+    standardize: bool = True,
+    patience: int | None = None,
+) -> PathFit:
+    """Fit the penalised logistic path as glmnet defines it, and cross-validate its deviance.
+
+    At each λ this minimises, over free intercepts and the coefficients β of standardised genes,
+
+        weighted mean log-loss + λ Σ (l1_ratio |β| + (1 − l1_ratio) β² / 2).
+
+    More than two classes have one vector of coefficients each (glmnet's ungrouped multinomial).
+    The 100 values of λ are log-spaced from the least that zeroes every coefficient down to 0.01 of
+    it, or 0.0001 unless genes outnumber samples. The path ends sooner once it explains 99.9% of the
+    deviance or a step adds under 0.001%. Each fold is standardised by itself, on the same grid.
+
+    Each solution is found by proximal Newton steps on the likely genes, until single coefficients
+    could gain under 1e-7 of the objective in all; every other gene's optimality condition is then
+    checked. Results do not depend on the number of threads.
+
+    Args:
+        features: (sample, gene). C-contiguous float32 is read in place; only the genes that come
+            near to entering a fit are copied.
+        codes: (sample,) classes, numbered from 0.
+        folds: (sample,) the fold that holds each sample out.
+        l1_ratio: 1 for the lasso; less, down to 0.001, for the elastic net.
+        weights: (sample,) relative weights, in the fit and in the deviance.
+        max_genes: end the path before the fit on all samples uses more genes than this.
+        standardize: if false, penalise coefficients on the genes' own scale.
+        patience: end the path once this many values of λ in a row have not lowered the deviance.
+    """
+    folds = np.asarray(folds)
+    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+    return cross_validate_splits(
+        features,
+        codes,
+        splits,
+        l1_ratio=l1_ratio,
+        weights=weights,
+        max_genes=max_genes,
+        standardize=standardize,
+        patience=patience,
+    )
+
+
+def cross_validate_splits(
+    features: np.ndarray,
+    codes: np.ndarray,
+    splits: Sequence[tuple[np.ndarray, np.ndarray]],
+    *,
+    l1_ratio: float = 1.0,
+    weights: np.ndarray | None = None,
+    max_genes: int | None = None,
+    standardize: bool = True,
+    patience: int | None = None,
+) -> PathFit:
+    """As `cross_validate_path`, for any pairs of training and test positions.
+
+    A sample that no split tests has NaN for its held-out scores.
+    """
+    codes = np.asarray(codes, np.int64)
+    weights = np.ones(len(codes)) if weights is None else np.array(weights, np.float64)
+    _check(features, codes, weights, l1_ratio)
+    training, testing = _memberships(splits, weights)
+    work = features.size * codes.max()
+    threads = cluster.resources().threads if work >= LEAST_WORK_FOR_THREADS else 1
+    spread = _in_threads if threads > 1 else _in_turn
+    design = Design(features, weights, training, standardize, spread, threads)
+    descent = Descent(design, codes, training * weights, l1_ratio, spread)
+    held_out = _HeldOut(testing, codes, weights)
+    steps: list[Step] = []
+    for step in descent.steps():
+        if max_genes is not None and len(np.unique(step.genes[step.fits == 0])) > max_genes:
+            break
+        steps.append(step)
+        held_out.add(descent.scores[1:])
+        if patience is not None and len(steps) - 1 - np.argmin(held_out.means) >= patience:
+            break
+    return _gather(steps, held_out, design, len(splits))
+
+
+def _in_threads(function: Callable[[Any], None], items: Iterable[Any]) -> None:
+    list(cluster.map_threads(function, items))
+
+
+def _in_turn(function: Callable[[Any], None], items: Iterable[Any]) -> None:
+    list(map(function, items))
+
+
+def _check(features: np.ndarray, codes: np.ndarray, weights: np.ndarray, l1_ratio: float) -> None:
+    if not 0.001 <= l1_ratio <= 1:
+        raise InputError(f"l1_ratio is {l1_ratio}. Give a number from 0.001 to 1 (the lasso).")
+    if features.ndim != 2 or not features.size or not len(features) == len(codes) == len(weights):
+        raise InputError(
+            f"The features have shape {features.shape}, with {len(codes):,} classes and "
+            f"{len(weights):,} weights. Give one row, class and weight for each sample."
+        )
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(
+            "A sample's weight is negative or not a number. Give weights of 0 or more."
+        )
+    if np.count_nonzero(np.bincount(codes, weights)) < 2:
+        raise InputError("The samples are all of one class. Give at least two classes.")
+
+
+def _memberships(
+    splits: Sequence[tuple[np.ndarray, np.ndarray]], weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How often each sample trains each fit (first that on all samples), and tests each split."""
+    positions = np.arange(len(weights))
+    counts = np.array(
+        [[np.bincount(positions[side], minlength=len(weights)) for side in pair] for pair in splits]
+    )
+    if not len(splits) or not (counts * weights).any(axis=2).all():
+        raise InputError(
+            "Cross-validation needs samples on both sides of every split. Give two folds or more."
+        )
+    return np.vstack([np.ones_like(positions), counts[:, 0]]), counts[:, 1]
+
+
+class _HeldOut:
+    """The held-out scores and deviance at each λ so far."""
+
+    def __init__(self, testing: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> None:
+        self._splits, self._samples = np.nonzero(testing)
+        self._n_samples, self._codes = len(codes), codes[self._samples]
+        self._weights = (testing * weights)[self._splits, self._samples]
+        by_fold = len(testing) > 1 and len(self._samples) >= LEAST_FOLD_SIZE * len(testing)
+        self._units = self._splits if by_fold else np.arange(len(self._samples))
+        self._unit_weights = np.bincount(self._units, self._weights)
+        self.scores: list[np.ndarray] = []
+        self.means: list[float] = []
+        self.errors: list[float] = []
+
+    def add(self, scores: np.ndarray) -> None:
+        """`scores` is (split, class, sample)."""
+        tested = scores[self._splits, :, self._samples]
+        self.scores.append(np.full((self._n_samples, tested.shape[1]), np.nan, np.float32))
+        self.scores[-1][self._samples] = tested
+        totals = np.bincount(self._units, self._weights * _deviances(tested, self._codes))
+        counted = self._unit_weights > 0
+        weights = self._unit_weights[counted]
+        mean = totals.sum() / weights.sum()
+        variance = (weights * (totals[counted] / weights - mean) ** 2).sum() / weights.sum()
+        self.means.append(mean)
+        self.errors.append(np.sqrt(variance / max(len(weights) - 1, 1)))
+
+
+def _deviances(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    if scores.shape[1] == 1:
+        scores = np.hstack([np.zeros_like(scores), scores])
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    right = odds[np.arange(len(codes)), codes] / odds.sum(axis=1)
+    return -2 * np.log(right.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+
+
+def _gather(steps: list[Step], held_out: _HeldOut, design: Design, n_splits: int) -> PathFit:
+    genes = np.unique(np.concatenate([step.genes[step.fits == 0] for step in steps]))
+    columns = np.full(design.n_genes, len(genes))  # other genes share a spare column
+    columns[genes] = np.arange(len(genes))
+    intercepts = np.array([step.intercepts for step in steps])
+    coefficients = np.zeros((*intercepts.shape, len(genes)))
+    used = np.zeros((len(steps), 1 + n_splits, len(genes) + 1), bool)
+    for index, step in enumerate(steps):
+        full = step.fits == 0
+        coefficients[index, step.classes[full], columns[step.genes[full]]] = step.coefficients[full]
+        used[index, step.fits, columns[step.genes]] = True
+    intercepts -= np.einsum("lkg,g->lk", coefficients, design.means[genes])
+    if intercepts.shape[1] > 1:
+        intercepts -= intercepts.mean(axis=1, keepdims=True)
+    means, errors = np.array(held_out.means), np.array(held_out.errors)
+    best = int(np.argmin(means))
+    return PathFit(
+        lambdas=np.array([step.penalty for step in steps]),
+        cv_mean=means,
+        cv_se=errors,
+        index_min=best,
+        index_1se=int(np.argmax(means <= means[best] + errors[best])),
+        genes=genes,
+        coefficients=coefficients,
+        intercepts=intercepts,
+        n_genes=used[:, 0].sum(axis=1),
+        means=design.means,
+        deviations=design.deviations,
+        held_out_scores=np.array(held_out.scores),
+        fold_shares=used[:, 1:, :-1].mean(axis=1),
+    )
