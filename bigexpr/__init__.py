@@ -8,13 +8,16 @@ __version__ = "0.1.0"
 # Public names load on first use, so that a command imports only the libraries that it needs.
 _PUBLIC = {
     "InputError": "bigexpr.errors",
+    "LogisticPathCV": "bigexpr.learn.logistic_path_cv",
 }
 __all__ = [
     "InputError",
+    "LogisticPathCV",
 ]
 
 if TYPE_CHECKING:
     from bigexpr.errors import InputError
+    from bigexpr.learn.logistic_path_cv import LogisticPathCV
 
 
 def __getattr__(name: str) -> Any:

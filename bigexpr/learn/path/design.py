@@ -1,4 +1,4 @@
-"""The features as the fits see them: centred, on each fit's own scale, and copied only on demand."""
+"""The features as the fits see them: centred, on each fit's scale, and copied only on demand."""
 
 from collections.abc import Callable
 from typing import Any

@@ -7,7 +7,7 @@ import numpy as np
 
 from bigexpr.compiled import kernel, vector_kernel
 
-TILE = 512  # genes handled together, so that their sums stay in the processor's cache
+TILE = 1024  # genes handled together, so that their sums stay in the processor's cache
 SAMPLE_BLOCK = 8
 ROW_BLOCK = 3
 
