@@ -25,7 +25,7 @@ _DECIMALS = 4
 _BLOCK_VALUES = 250_000
 _N_FACTORS = 24
 # Well expressed, scarce and silent genes: their share, and the mean and spread of their log2 count.
-_GENE_KINDS = np.array([[0.26, 9.2, 1.8], [0.26, 1.7, 2.2], [0.48, -6.2, 2.2]])
+_GENE_KINDS = np.array([[0.26, 9.2, 1.8], [0.26, 1.7, 2.2], [0.48, -6.7, 2.2]])
 
 
 class Design(TypedDict, total=False):
@@ -171,7 +171,7 @@ def _loadings(
     composition = np.where((level > 11) & (rng.random(n_genes) < 0.2), 0.9, 0)
     effect = np.zeros(n_genes)
     markers = rng.permutation(np.flatnonzero(level > 4))[: max(n_genes // 600, 20)]
-    effect[markers] = signal * rng.choice([-1, 1], len(markers)) * rng.gamma(4, 0.075, len(markers))
+    effect[markers] = signal * rng.choice([-1, 1], len(markers)) * rng.gamma(4, 0.05, len(markers))
     latent = rng.standard_normal((n_genes, _N_FACTORS)) * 0.3 / np.arange(1, _N_FACTORS + 1) ** 0.5
     n_tissues = n_scores - _N_FACTORS - 4
     tissues = rng.laplace(0, 0.45, (n_genes, n_tissues))

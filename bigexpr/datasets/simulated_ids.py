@@ -7,11 +7,12 @@ import pandas as pd
 
 from bigexpr.store.barcodes import barcode_donor, barcode_tissue
 
-_TISSUES = (
+_TISSUE_NAMES = (
     "Brain,Lung,Breast,Skin,Kidney,Esophagus,Thyroid,Prostate,Colon,Stomach,Blood Vessel,Liver,"
     "Ovary,Adipose Tissue,Bladder,Blood,Muscle,Heart,Pancreas,Testis,Cervix,Adrenal Gland,Nerve,"
     "Uterus,Pituitary,Spleen,Thymus,Eye,Bile duct,Rectum"
-).split(",")
+)
+_TISSUES = _TISSUE_NAMES.split(",")
 
 
 def invent_genes(

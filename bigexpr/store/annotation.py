@@ -233,12 +233,12 @@ def _gene_annotation(table: pd.DataFrame, key: str, source: str) -> pd.DataFrame
             f"{source} has {counted(table.shape[1], 'column')}, {examples(table, most=8)}, and "
             "none holds annotation. Name one 'symbol' or 'entrez_id'."
         )
-    cleaners = {"entrez_id": entrez_id, "symbol": _symbol, "ensembl_id": str}
+    cleaners = {"entrez_id": entrez_id, "symbol": _name, "ensembl_id": _name}
     return pd.DataFrame(
         {name: list(map(cleaners[name], table[c].tolist())) for name, c in columns.items()},
         dtype=object,
     )
 
 
-def _symbol(cell: str) -> str:
+def _name(cell: str) -> str:
     return "" if cell in ("NA", "---", "#N/A") else cell
