@@ -12,7 +12,7 @@ import numpy as np
 
 from bigexpr import cluster
 from bigexpr.learn.calibration import Calibration, calibrate
-from bigexpr.learn.linear import LinearClassifier
+from bigexpr.learn.linear import LinearClassifier, softmax
 from bigexpr.learn.markers import find_markers
 from bigexpr.learn.recipe_fit import RecipeFit, Tuning
 from bigexpr.preprocess.anova import class_moments
@@ -98,7 +98,8 @@ def fit_marker_ridge(
         f"penalty and the calibration of the probabilities came from {len(parts)}-fold "
         "cross-validation within the training samples, with the markers found again in each fold."
     )
-    return RecipeFit(classifier, method, tuning, np.mean(again, axis=0))
+    probabilities = softmax(chosen.slope * scores[penalty, step] + chosen.intercepts)
+    return RecipeFit(classifier, method, tuning, np.mean(again, axis=0), probabilities)
 
 
 def _choose(losses: np.ndarray) -> tuple[int, int]:

@@ -34,12 +34,16 @@ class Tuning:
 
 @dataclass(frozen=True)
 class RecipeFit:
-    """Attributes:
-    method: what was done, as sentences for a methods section.
-    stability: for each of a linear classifier's genes, the share of folds that chose it too.
+    """A fitted recipe.
+
+    Attributes:
+        method: what was done, as sentences for a methods section.
+        stability: for each of a linear classifier's genes, the share of folds that chose it too.
+        held_out: (sample, class) probabilities from the folds that left each sample out.
     """
 
     classifier: Classifier
     method: str
     tuning: Tuning | None = None
     stability: np.ndarray | None = None
+    held_out: np.ndarray | None = None

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bigexpr.learn.linear import LinearClassifier, within_sample_ranks
+from bigexpr.learn.linear import LinearClassifier, softmax, within_sample_ranks
 from bigexpr.learn.marker_ridge import fit_marker_ridge
 from bigexpr.learn.recipe_fit import RecipeFit, Tuning
 from bigexpr.preprocess.anova import class_moments
@@ -31,7 +31,9 @@ def _fit_path(
     folds = donor_folds(codes, donors, N_FOLDS, seed)
     path = cross_validate_path(features, codes, folds, l1_ratio=l1_ratio, max_genes=max_genes)
     coefficients, intercepts = path.coefficients, path.intercepts[path.index_1se]
+    scores = path.held_out_scores[path.index_1se].astype(float)
     if coefficients.shape[1] == 1:
+        scores = np.pad(scores, [(0, 0), (1, 0)])
         coefficients = np.pad(coefficients, [(0, 0), (1, 0), (0, 0)])
         intercepts = np.r_[0, intercepts]
     used = coefficients[path.index_1se].any(axis=0)
@@ -63,7 +65,8 @@ def _fit_path(
         "within the training samples chose the largest λ within one standard error of the "
         f"minimum ({path.lambdas[path.index_1se]:.3g})."
     )
-    return RecipeFit(classifier, method, tuning, path.fold_shares[path.index_1se][used])
+    stability = path.fold_shares[path.index_1se][used]
+    return RecipeFit(classifier, method, tuning, stability, softmax(scores))
 
 
 def _fit_ranks(

@@ -40,11 +40,6 @@ class Normalization:
         raw = tmm.raw_factors(counts, sizes, self.reference, reference_size, depth)
         return sizes, raw / self.centre
 
-    def features(self, counts: np.ndarray, unit: Unit) -> np.ndarray:
-        """log2(CPM + 1), on libraries scaled by their factors."""
-        sizes, factors = self.factors(counts, unit)
-        return rescale(counts, sizes * factors, "log2-cpm", self.depth)
-
 
 @dataclass(frozen=True)
 class NormalizationFit:
@@ -64,8 +59,12 @@ def fit_normalization(
     quantile: float = 0.75,
     min_expression: float = 0.2,
     classes: np.ndarray | None = None,
+    always_kept: np.ndarray | None = None,
 ) -> NormalizationFit:
-    """Filter the genes, then fit TMM to those kept. `classes` lets a rare class keep its markers."""
+    """Filter the genes, then fit TMM to those kept.
+
+    `classes` lets a rare class keep its markers. Genes at `always_kept` skip the filter.
+    """
     if not matrix.unit.is_sequencing:
         raise InputError(
             "The unit is 'normalized', so there is nothing for TMM to do. "
@@ -79,6 +78,8 @@ def fit_normalization(
             matrix = matrix.take_samples(usable)
             tally = gene_filter.tally(matrix, None if classes is None else classes[usable])
         kept = gene_filter.kept(tally, matrix.unit)
+        if always_kept is not None:
+            kept[always_kept] = True
     journal.changed(
         "sample",
         matrix.samples.index[tally.health[:, 0] > 0],
@@ -91,10 +92,10 @@ def fit_normalization(
             f"Check the unit ({matrix.unit}), or lower --min-expression."
         )
     with journal.stage("tmm"):
-        return fit_tmm(matrix, kept, expressed)
+        return _fit_tmm(matrix, kept, expressed)
 
 
-def fit_tmm(matrix: Matrix, kept: np.ndarray, expressed: np.ndarray) -> NormalizationFit:
+def _fit_tmm(matrix: Matrix, kept: np.ndarray, expressed: np.ndarray) -> NormalizationFit:
     """TMM on the `kept` genes. As in edgeR, only `expressed` ones count toward the quartiles."""
     unit, genes = matrix.unit, np.flatnonzero(kept)
     depths = matrix.map_blocks(
@@ -102,13 +103,20 @@ def fit_tmm(matrix: Matrix, kept: np.ndarray, expressed: np.ndarray) -> Normaliz
     )
     sizes, quartiles = np.concatenate(list(depths), axis=1)
     chosen = _choose_reference(matrix, genes, sizes, quartiles)
-    reference = linear_genes(matrix.take_samples(np.array([chosen])).load().values.T, genes, unit)
-    frozen = Normalization(np.nan_to_num(reference[0]), 1.0, float(np.median(sizes)), unit.base)
+    frozen = Normalization(
+        one_sample(matrix, chosen, genes), 1.0, float(np.median(sizes)), unit.base
+    )
     blocks = matrix.map_blocks(_factors, genes, unit, frozen, description="TMM factors")
     raw = np.concatenate(list(blocks))
     # Sorted, so that the order of the samples cannot move the last bit.
     frozen = replace(frozen, centre=float(np.exp(np.sort(np.log(raw)).mean())))
     return NormalizationFit(matrix, frozen, kept, sizes, raw / frozen.centre, quartiles, chosen)
+
+
+def one_sample(matrix: Matrix, position: int, genes: np.ndarray) -> np.ndarray:
+    """A sample's values for these genes on the linear scale, with 0 where they are missing."""
+    values = matrix.take_samples(np.array([position])).load().values.T
+    return np.nan_to_num(linear_genes(values, genes, matrix.unit)[0])
 
 
 def _choose_reference(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bigexpr.compiled import kernel
 from bigexpr.store.unit import Unit
 
 # log2(0 + 0.001) is rounded in print, so undoing it misses zero: by under 0.4% at two decimals.
@@ -36,9 +37,25 @@ def from_log(value: float, unit: Unit) -> float:
 
 
 def linear_genes(block: np.ndarray, genes: np.ndarray, unit: Unit) -> np.ndarray:
-    """These columns of a (sample, gene) block, on the linear scale.
+    """These columns of a (sample, gene) block, on the linear scale."""
+    return to_linear(take_columns(block, genes), unit)
 
-    Always through float32, so that a sample gives the same bits whatever precision the rest of
-    its file needed.
+
+def take_columns(block: np.ndarray, genes: np.ndarray) -> np.ndarray:
+    """These columns of a (sample, gene) block, with NaN for position -1.
+
+    Always as float32, so that a sample gives the same bits whatever precision the rest of its
+    file needed.
     """
-    return to_linear(block.take(genes, axis=1).astype(np.float32, copy=False), unit)
+    taken = np.empty((len(block), len(genes)), np.float32)
+    _gather(block.astype(np.float32, copy=False), np.maximum(genes, 0).astype(np.uint32), taken)
+    taken[:, genes < 0] = np.nan
+    return taken
+
+
+@kernel
+def _gather(block: np.ndarray, genes: np.ndarray, taken: np.ndarray) -> None:
+    for sample in range(len(block)):
+        row, into = block[sample], taken[sample]
+        for position in range(len(genes)):
+            into[position] = row[genes[position]]
