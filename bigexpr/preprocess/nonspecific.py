@@ -74,8 +74,12 @@ def gene_iqr(values: np.ndarray) -> np.ndarray:
     """
     ordered = np.array(values, order="C")
     ordered.sort(axis=1)
-    n = values.shape[1] - np.isnan(ordered).sum(axis=1)
-    genes = np.arange(len(values))
+    return sorted_iqr(ordered, values.shape[1] - np.isnan(ordered).sum(axis=1))
+
+
+def sorted_iqr(ordered: np.ndarray, n: np.ndarray) -> np.ndarray:
+    """`gene_iqr` of rows that are sorted already, each with `n` values before any NaN."""
+    genes = np.arange(len(ordered))
     upper, lower = ordered[genes, (3 * n + 3) // 4 - 1], ordered[genes, np.maximum(n // 4 - 1, 0)]
     return upper.astype(np.float64) - lower
 
