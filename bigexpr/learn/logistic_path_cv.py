@@ -11,6 +11,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from bigexpr.errors import InputError
 from bigexpr.learn.path import cross_validate_path, cross_validate_splits
 from bigexpr.validation.splits import donor_folds
 
@@ -60,6 +61,8 @@ class LogisticPathCV(ClassifierMixin, BaseEstimator):
         check_consistent_length(labels, groups)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if isinstance(self.cv, Integral):
+            if self.cv < 2:
+                raise InputError(f"cv is {self.cv}. Give two folds or more.")
             donors = np.arange(len(codes)) if groups is None else np.asarray(groups)
             folds = donor_folds(codes, donors, int(self.cv), self.random_state)
             path = cross_validate_path(features, codes, folds, l1_ratio=self.l1_ratio)

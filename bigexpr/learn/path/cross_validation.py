@@ -8,7 +8,7 @@ import numpy as np
 
 from bigexpr import cluster
 from bigexpr.errors import InputError
-from bigexpr.learn.path.descent import Descent, Step
+from bigexpr.learn.path.descent import N_LAMBDAS, Descent, Step
 from bigexpr.learn.path.design import Design
 
 LEAST_PROBABILITY = 1e-5  # as in cv.glmnet, so that one confident mistake cannot decide λ
@@ -77,6 +77,8 @@ def cross_validate_path(
         patience: end the path once this many values of λ in a row have not lowered the deviance.
     """
     folds = np.asarray(folds)
+    if len(folds) != len(codes):
+        raise InputError(f"There are {len(folds):,} fold numbers for {len(codes):,} samples.")
     splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
     return cross_validate_splits(
         features,
@@ -117,7 +119,7 @@ def cross_validate_splits(
     held_out = _HeldOut(testing, codes, weights)
     steps: list[Step] = []
     for step in descent.steps():
-        if max_genes is not None and len(np.unique(step.genes[step.fits == 0])) > max_genes:
+        if max_genes is not None and len(step.genes) > max_genes:
             break
         steps.append(step)
         held_out.add(descent.scores[1:])
@@ -170,20 +172,21 @@ class _HeldOut:
 
     def __init__(self, testing: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> None:
         self._splits, self._samples = np.nonzero(testing)
-        self._n_samples, self._codes = len(codes), codes[self._samples]
+        self._codes = codes[self._samples]
         self._weights = (testing * weights)[self._splits, self._samples]
         by_fold = len(testing) > 1 and len(self._samples) >= LEAST_FOLD_SIZE * len(testing)
         self._units = self._splits if by_fold else np.arange(len(self._samples))
         self._unit_weights = np.bincount(self._units, self._weights)
-        self.scores: list[np.ndarray] = []
+        n_scores = 1 if codes.max() == 1 else codes.max() + 1
+        self.scores = np.empty((N_LAMBDAS, len(codes), n_scores), np.float32)
         self.means: list[float] = []
         self.errors: list[float] = []
 
     def add(self, scores: np.ndarray) -> None:
         """`scores` is (split, class, sample)."""
         tested = scores[self._splits, :, self._samples]
-        self.scores.append(np.full((self._n_samples, tested.shape[1]), np.nan, np.float32))
-        self.scores[-1][self._samples] = tested
+        self.scores[len(self.means)] = np.nan
+        self.scores[len(self.means), self._samples] = tested
         totals = np.bincount(self._units, self._weights * _deviances(tested, self._codes))
         counted = self._unit_weights > 0
         weights = self._unit_weights[counted]
@@ -202,19 +205,11 @@ def _deviances(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def _gather(steps: list[Step], held_out: _HeldOut, design: Design, n_splits: int) -> PathFit:
-    genes = np.unique(np.concatenate([step.genes[step.fits == 0] for step in steps]))
-    columns = np.full(design.n_genes, len(genes))  # other genes share a spare column
-    columns[genes] = np.arange(len(genes))
+    genes = np.unique(np.concatenate([step.genes for step in steps]))
     intercepts = np.array([step.intercepts for step in steps])
     coefficients = np.zeros((*intercepts.shape, len(genes)))
-    used = np.zeros((len(steps), 1 + n_splits, len(genes) + 1), bool)
-    for index, step in enumerate(steps):
-        full = step.fits == 0
-        coefficients[index, step.classes[full], columns[step.genes[full]]] = step.coefficients[full]
-        used[index, step.fits, columns[step.genes]] = True
-    intercepts -= np.einsum("lkg,g->lk", coefficients, design.means[genes])
-    if intercepts.shape[1] > 1:
-        intercepts -= intercepts.mean(axis=1, keepdims=True)
+    for at_lambda, step in zip(coefficients, steps, strict=True):
+        at_lambda[:, np.searchsorted(genes, step.genes)] = step.coefficients
     means, errors = np.array(held_out.means), np.array(held_out.errors)
     best = int(np.argmin(means))
     return PathFit(
@@ -226,9 +221,9 @@ def _gather(steps: list[Step], held_out: _HeldOut, design: Design, n_splits: int
         genes=genes,
         coefficients=coefficients,
         intercepts=intercepts,
-        n_genes=used[:, 0].sum(axis=1),
+        n_genes=np.array([len(step.genes) for step in steps]),
         means=design.means,
         deviations=design.deviations,
-        held_out_scores=np.array(held_out.scores),
-        fold_shares=used[:, 1:, :-1].mean(axis=1),
+        held_out_scores=held_out.scores[: len(steps)],
+        fold_shares=np.array([step.uses[genes] for step in steps]) / n_splits,
     )

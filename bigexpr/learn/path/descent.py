@@ -10,7 +10,6 @@ from bigexpr.learn.path.design import Design
 from bigexpr.learn.path.solver_kernels import LOWEST_LOG, Candidates, solve
 
 N_LAMBDAS = 100
-TOLERANCE = 1e-7
 # The path ends early by the rules, and with the defaults, of glmnet.control.
 MIN_LAMBDAS = 5
 MAX_EXPLAINED = 0.999
@@ -19,14 +18,13 @@ MIN_EXPLAINED_GAIN = 1e-5
 
 @dataclass(frozen=True)
 class Step:
-    """Every fit's solution at one λ. The first four arrays list the non-zero coefficients."""
+    """The solution at one λ of the first fit, which has all samples."""
 
     penalty: float
-    fits: np.ndarray
-    classes: np.ndarray
-    genes: np.ndarray
-    coefficients: np.ndarray  # on the features' own scale
-    intercepts: np.ndarray  # (class,) of the first fit, for centred genes
+    genes: np.ndarray  # those that are non-zero for any class
+    coefficients: np.ndarray  # (class, those genes) on the features' own scale
+    intercepts: np.ndarray  # (class,)
+    uses: np.ndarray  # (gene,) how many of the other fits use each gene
 
 
 class Descent:
@@ -131,7 +129,6 @@ class Descent:
                 Candidates(own - own[0], slots[part], l1[part], l2[part], self._values[part]),
                 self.scores[fit],
                 self._residuals[fit],
-                TOLERANCE,
             )
 
         self._spread(solve_fit, fits.tolist())
@@ -139,8 +136,17 @@ class Descent:
         design.measure_pulls(self._residuals.reshape(len(self._pulls), -1), changed, self._pulls)
 
     def _step(self, penalty: float) -> Step:
-        active = self._values != 0
-        shape = self._n_fits, self._n_classes, self._design.n_genes
-        fits, classes, genes = np.unravel_index(self._places[active], shape)
-        coefficients = self._values[active] / self._design.deviations[genes]
-        return Step(penalty, fits, classes, genes, coefficients, self.scores[0, :, -1].copy())
+        design, active = self._design, self._values != 0
+        rows, all_genes = np.divmod(self._places[active], design.n_genes)
+        used = np.zeros((self._n_fits, design.n_genes), bool)
+        used[rows // self._n_classes, all_genes] = True
+        genes, first = np.flatnonzero(used[0]), rows < self._n_classes
+        coefficients = np.zeros((self._n_classes, len(genes)))
+        columns = np.searchsorted(genes, all_genes[first])
+        coefficients[rows[first], columns] = self._values[active][first]
+        coefficients /= design.deviations[genes]
+        intercepts = self.scores[0, :, -1] - (coefficients * design.means[genes]).sum(axis=1)
+        if self._n_classes > 1:
+            intercepts -= intercepts.mean()
+        uses = used[1:].sum(axis=0, dtype=np.min_scalar_type(self._n_fits))
+        return Step(penalty, genes, coefficients, intercepts, uses)

@@ -10,6 +10,7 @@ from bigexpr.learn.path import gene_kernels
 
 PADDING = 16  # samples are padded to a multiple of this: whole SIMD vectors, and one to spare
 CONSTANT = 1e-12  # a variance under this share of the mean square is rounding
+LEAST_VARIANCE = 1e-60  # below it, a gene's products with residuals underflow float32
 
 
 class Design:
@@ -65,7 +66,8 @@ class Design:
                 "infinite or huge value. Fill it in or drop the gene."
             )
         variances = squares - means**2
-        return means[0], np.sqrt(np.where(variances > CONSTANT * squares, variances, 0))
+        variances[variances < CONSTANT * squares + LEAST_VARIANCE] = 0
+        return means[0], np.sqrt(variances)
 
     def _over_genes(self, kernel: Callable[..., None], *arguments: np.ndarray) -> None:
         self._spread(lambda slab: kernel(*slab, self._features, *arguments), self._slabs)

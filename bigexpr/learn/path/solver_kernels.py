@@ -10,6 +10,8 @@ import numpy as np
 
 from bigexpr.compiled import vector_kernel
 
+TOLERANCE = 1e-7
+LEAST_OBJECTIVE = 1e-6  # that of a fit with one class is 0, which no tolerance is a share of
 MAX_NEWTON_STEPS = 100
 MAX_SWEEPS = 500
 MAX_HALVINGS = 30
@@ -48,12 +50,11 @@ def solve(
     candidates: Candidates,
     scores: np.ndarray,
     residuals: np.ndarray,
-    tolerance: float,
 ) -> float:
     """Minimise over `candidates.values`, update `scores` and `residuals`, and return the loss.
 
     It starts from the values given and the intercepts in `scores`, and stops when moving each
-    coefficient alone would, in sum, gain less than `tolerance` times the objective.
+    coefficient alone would, in sum, gain less than `TOLERANCE` times the objective.
     """
     values, count = candidates.values, len(candidates.values)
     model = Quadratic(
@@ -71,7 +72,7 @@ def solve(
     loss = _expand(scores, outcomes, weights, model)
     objective = loss + _penalty(candidates)
     for _ in range(MAX_NEWTON_STEPS):
-        enough = tolerance * objective + DAMPING * DAMPING
+        enough = TOLERANCE * max(objective, LEAST_OBJECTIVE)
         gain = _survey(columns, candidates, model)
         if gain <= enough:
             break
@@ -146,10 +147,15 @@ def _expand(
 
 
 @vector_kernel
-def _best_value(value: float, slope: float, curvature: float, l1: float, l2: float) -> float:
-    """The minimum of the penalised quadratic in one coefficient."""
+def _minimise(
+    value: float, slope: float, curvature: float, l1: float, l2: float
+) -> tuple[float, float]:
+    """One coefficient's best value with the others held, and what moving there gains."""
     target = slope + curvature * value
-    return np.copysign(max(abs(target) - l1, 0.0), target) / (curvature + l2)
+    best = np.copysign(max(abs(target) - l1, 0.0), target) / (curvature + l2)
+    move = best - value
+    added_penalty = l1 * (abs(best) - abs(value)) + 0.5 * l2 * move * (best + value)
+    return best, move * (slope - 0.5 * curvature * move) - added_penalty
 
 
 @vector_kernel
@@ -177,9 +183,8 @@ def _survey(columns: np.ndarray, candidates: Candidates, model: Quadratic) -> fl
                 continue
             for i in range(n_samples):
                 squares += variances[k, i] * (columns[slot, i] - centre) ** 2
-            curvature, l2 = squares + DAMPING, candidates.l2[c]
-            move = _best_value(value, slope, curvature, candidates.l1[c], l2) - value
-            gain += 0.5 * (curvature + l2) * move * move
+            curvature = squares + DAMPING
+            gain += _minimise(value, slope, curvature, candidates.l1[c], candidates.l2[c])[1]
             model.centres[c], model.curvatures[c], model.movers[n_movers] = centre, curvature, c
             n_movers += 1
         model.mover_bounds[k + 1] = n_movers
@@ -256,11 +261,12 @@ def _sweep(
     gain = 0.0
     for k in range(n_classes):
         # The Hessian couples the classes only through each sample's mean change of score.
-        imbalance = mass = np.float32(0)
         for i in range(n_samples):
             mean_change[i] -= probabilities[k, i] * change[k, i]
             coupling = np.float32(weights[i]) * probabilities[k, i] * mean_change[i]
             target[i] = model.residuals[k, i] + coupling
+        imbalance = mass = np.float32(0)
+        for i in range(n_samples):
             imbalance += target[i] - variances[k, i] * change[k, i]
             mass += variances[k, i]
         shift = np.float32(imbalance / (mass + DAMPING))
@@ -276,11 +282,11 @@ def _sweep(
             slot, centre, slope = candidates.slots[c], np.float32(model.centres[c]), np.float32(0)
             for i in range(n_samples):
                 slope += (columns[slot, i] - centre) * (target[i] - variances[k, i] * change[k, i])
-            value, curvature, l2 = candidates.values[c], model.curvatures[c], candidates.l2[c]
-            best = _best_value(value, np.float64(slope), curvature, candidates.l1[c], l2)
+            value, l1, l2 = candidates.values[c], candidates.l1[c], candidates.l2[c]
+            best, gained = _minimise(value, np.float64(slope), model.curvatures[c], l1, l2)
             if best != value:
                 candidates.values[c], move = best, np.float32(best - value)
-                gain += 0.5 * (curvature + l2) * move * move
+                gain += gained
                 for i in range(n_samples):
                     change[k, i] += move * (columns[slot, i] - centre)
         for i in range(n_samples):
