@@ -1,0 +1,71 @@
+"""The warnings of `train`: ways in which a good-looking result may mislead."""
+
+import numpy as np
+
+from bigexpr import journal
+from bigexpr.errors import counted, examples
+from bigexpr.learn.model import Model
+from bigexpr.learn.recipe_fit import Tuning
+from bigexpr.store.cells import column_key
+from bigexpr.validation.confounding import find_confounders
+from bigexpr.validation.metrics import Scores
+from bigexpr.workflows.fitting import PRINTED_RECIPE, Cohort, Plan
+from bigexpr.workflows.predict import Prediction
+
+_MOST_CONFOUNDERS_DESCRIBED = 3
+
+
+def warn_of_confounders(cohort: Cohort, is_train: np.ndarray) -> None:
+    sheet = cohort.matrix.samples[is_train]
+    others = [name for name in sheet if column_key(name) != column_key(cohort.label)]
+    found = find_confounders(sheet[others], cohort.codes[is_train])
+    for each in found[:_MOST_CONFOUNDERS_DESCRIBED]:
+        journal.warn(
+            f"The column {each.column!r} is confounded with the label (Cramér's V "
+            f"{each.strength:.2f}): {each.count:,} of its {each.size:,} {each.level!r} training "
+            f"samples are {cohort.classes[each.code]!r}. If it is a study or batch, the model may "
+            "have learned that instead; hold one out with --test-where to see."
+        )
+    if rest := [each.column for each in found[_MOST_CONFOUNDERS_DESCRIBED:]]:
+        journal.warn(f"Also confounded with the label: {examples(rest, most=20)}.")
+
+
+def warn_of_fit(model: Model, tuning: Tuning | None, plan: Plan) -> None:
+    if plan.recipe == PRINTED_RECIPE:
+        warn_of_printed_recipe()
+    if not len(model.signature):
+        journal.warn("No gene was chosen, so every sample gets the same call.")
+    elif tuning and tuning.parameter == "λ" and tuning.index_chosen == len(tuning.values) - 1:
+        cause = "--max-genes ended it" if plan.max_genes else "the classes may separate perfectly"
+        journal.warn(
+            f"The chosen λ lies at the end of the path ({cause}). Cross-validation found no "
+            "turning point, so the gene list and the probabilities are less settled than usual."
+        )
+
+
+def warn_of_printed_recipe() -> None:
+    journal.warn(
+        f"{PRINTED_RECIPE} is for reproducing that study only. Its scaling is not TMM: it corrects "
+        "for composition in the wrong direction, and not at all for depth."
+    )
+
+
+def warn_of_twins(test: Prediction) -> None:
+    twins = test.predictions["sample"][test.flags["in-training"]]
+    if len(twins):
+        journal.warn(
+            f"{counted(len(twins), 'test sample')} had the same profile or barcode donor as a "
+            f"training sample ({examples(twins)}), which flatters the score. Remove the copies, "
+            "or give them one donor with --group."
+        )
+
+
+def warn_of_scores(headline: Scores | None) -> None:
+    if headline is None or headline.largest_class_share == 1:
+        return
+    no_better = headline.accuracy.low <= headline.largest_class_share
+    if no_better and (headline.auc is None or headline.auc.low <= 0.5):
+        journal.warn(
+            f"The accuracy, {headline.accuracy}, is not clearly above the "
+            f"{headline.largest_class_share:.3f} of always calling the largest class."
+        )

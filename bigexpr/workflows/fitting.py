@@ -1,0 +1,301 @@
+"""From training samples to a frozen model. Nothing here is ever given a test sample."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bigexpr import cluster, journal
+from bigexpr.errors import InputError, suggest
+from bigexpr.learn import fingerprints
+from bigexpr.learn.markers import find_markers
+from bigexpr.learn.model import Inputs, Model
+from bigexpr.learn.profile import Profile, left_out_distances
+from bigexpr.learn.recipe_fit import RecipeFit
+from bigexpr.learn.recipes import RECIPES, fit_recipe
+from bigexpr.preprocess.anova import ClassMoments, matrix_moments
+from bigexpr.preprocess.nonspecific import fit_nonspecific
+from bigexpr.preprocess.normalization import Normalization, fit_normalization, normalized_matrix
+from bigexpr.preprocess.printed_tmm import PrintedTMM
+from bigexpr.preprocess.units import take_columns
+from bigexpr.store.matrix import Matrix
+
+PRINTED_RECIPE = "kesling2019"
+SCREENED_GENES = 4000
+# Fixed sizes, not shares of this machine's memory, so that the model is the same everywhere.
+_MOST_VALUES = 200_000_000
+_MOST_VALUES_BY_CLASSES = 1_000_000_000
+_OVERHEAD_BYTES = 500_000_000
+_PERCENTILES = np.linspace(0, 1, 101)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to fit. Each field is the `train` argument of that name."""
+
+    recipe: str = "auto"
+    quantile: float = 0.75
+    min_expression: float = 0.2
+    low_variance: float = 0.5
+    max_genes: int | None = None
+    screen: int | None = None
+    estimator: Any = None
+    param_grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
+
+    @property
+    def is_classic(self) -> bool:
+        return self.recipe not in (*RECIPES, PRINTED_RECIPE)
+
+    def __post_init__(self) -> None:
+        if self.is_classic:
+            from bigexpr.learn.workflow import NAMING, parse_workflow
+
+            if parse_workflow(self.recipe) is None:
+                near = suggest(self.recipe, [*RECIPES, PRINTED_RECIPE])
+                raise InputError(f"There is no recipe {self.recipe!r}. {near} {NAMING}")
+        if self.estimator is not None and self.recipe != "auto":
+            raise InputError("Give a recipe or an estimator, not both.")
+        if self.param_grid is not None and self.estimator is None:
+            raise InputError("param_grid needs the estimator that it is for.")
+        for option, count in (("--max-genes", self.max_genes), ("--screen", self.screen)):
+            if count is not None and count < 1:
+                raise InputError(f"{option} must be at least 1, not {count}.")
+        unbounded = self.is_classic or self.recipe == "ranks" or self.estimator is not None
+        if self.max_genes and unbounded:
+            raise InputError(
+                "--max-genes is for a panel that measures only the chosen genes, which this "
+                "recipe cannot give. Use it with auto, lasso or elastic-net."
+            )
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Samples with a class number and a donor each."""
+
+    matrix: Matrix
+    codes: np.ndarray
+    donors: np.ndarray
+    label: str
+    classes: tuple[str, ...]
+    positive: str | None
+
+    def take(self, positions: np.ndarray) -> "Cohort":
+        if len(positions) == len(self.codes):
+            return self
+        parts = self.matrix.take_samples(positions), self.codes[positions], self.donors[positions]
+        return Cohort(*parts, self.label, self.classes, self.positive)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`kept` holds the position of each of the model's genes in the cohort's matrix."""
+
+    model: Model
+    recipe_fit: RecipeFit
+    kept: np.ndarray
+    n_screened: int | None
+
+
+@dataclass(frozen=True)
+class _Normalised:
+    kept: np.ndarray
+    levels: Matrix
+    features: Matrix
+    normalization: Normalization | None = None
+    printed_tmm: PrintedTMM | None = None
+
+
+def fit_model(cohort: Cohort, plan: Plan, seed: int) -> Fitted:
+    """Filter, normalise, fit the recipe and profile the samples, which must all be usable."""
+    codes, sequencing = cohort.codes, cohort.matrix.unit.is_sequencing
+    n_screened = _screen_size(cohort, plan)
+    normalised = _normalise(cohort, plan, in_memory=n_screened is None)
+
+    with journal.stage("fit"):
+        moments = level_moments = matrix_moments(normalised.levels, codes)
+        if normalised.features is not normalised.levels:
+            moments = matrix_moments(normalised.features, codes)
+        genes, selection = _input_genes(normalised.features, moments, plan, n_screened)
+        inputs = _describe(moments, genes)
+        features = _reduced_matrix(normalised.features, inputs, moments)
+        fit = _fit_classifier(features, cohort, plan, seed)
+
+    with journal.stage("profile"):
+        held_out = fit.classifier.probabilities(features) if fit.held_out is None else fit.held_out
+        profile, prints = _profile(normalised.levels, level_moments, codes, held_out)
+
+    annotation = cohort.matrix.genes.filter(["symbol", "entrez_id", "ensembl_id"])
+    preparation = _preparation_method(plan, normalised) if sequencing else ""
+    model = Model(
+        recipe=plan.recipe if plan.estimator is None else type(plan.estimator).__name__,
+        label=cohort.label,
+        classes=cohort.classes,
+        positive=cohort.positive,
+        method=" ".join(filter(None, [preparation, selection, fit.method])),
+        class_sizes=tuple(np.bincount(codes).tolist()),
+        unit=cohort.matrix.unit,
+        genes=annotation.iloc[normalised.kept],
+        quantile=plan.quantile,
+        min_expression=plan.min_expression,
+        normalization=normalised.normalization,
+        printed_tmm=normalised.printed_tmm,
+        inputs=inputs,
+        classifier=fit.classifier,
+        profile=profile,
+        fingerprints=prints,
+    )
+    return Fitted(model, fit, normalised.kept, n_screened)
+
+
+def _screen_size(cohort: Cohort, plan: Plan) -> int | None:
+    """How many genes to screen down to, if any. Refuses what would not fit in memory."""
+    n_samples, n_genes = cohort.matrix.n_samples, cohort.matrix.n_genes
+    n_values = n_samples * n_genes
+    too_large = n_values > _MOST_VALUES or n_values * len(cohort.classes) > _MOST_VALUES_BY_CLASSES
+    screen = plan.screen or (SCREENED_GENES if too_large else n_genes)
+    # The matrix itself, and as much again for the solvers' copies of the genes in play.
+    needed = _OVERHEAD_BYTES + 2 * 4 * n_samples * min(screen, n_genes)
+    cluster.require_memory(needed, "Training", "keep fewer genes with --screen")
+    return screen if screen < n_genes else None
+
+
+def _normalise(cohort: Cohort, plan: Plan, in_memory: bool) -> _Normalised:
+    matrix, is_printed = cohort.matrix, plan.recipe == PRINTED_RECIPE
+    if not matrix.unit.is_sequencing:
+        if is_printed:
+            raise InputError(f"--recipe {PRINTED_RECIPE} is for RNA-seq. Use --recipe lasso.")
+        levels = _as_float32(matrix)
+        levels = levels.load() if in_memory else levels
+        return _Normalised(np.arange(matrix.n_genes), levels, levels)
+
+    classes = None if is_printed and len(cohort.classes) == 2 else cohort.codes
+    fit = fit_normalization(matrix, plan.quantile, plan.min_expression, classes)
+    journal.changed("gene", matrix.genes.index[~fit.kept], "dropped by the expression filter")
+    with journal.stage("tmm"):
+        printed = PrintedTMM.of(fit) if is_printed else None
+        levels = normalized_matrix(matrix, fit)
+        levels = levels.load() if in_memory and not is_printed else levels
+        features = levels if printed is None else printed.scaled_matrix(fit)
+    return _Normalised(np.flatnonzero(fit.kept), levels, features, fit.frozen, printed)
+
+
+def _as_float32(matrix: Matrix) -> Matrix:
+    every_gene = np.arange(matrix.n_genes)
+    return matrix.map_values(
+        take_columns, every_gene, genes=matrix.genes, unit=matrix.unit, dtype=np.float32
+    )
+
+
+def _input_genes(
+    features: Matrix, moments: ClassMoments, plan: Plan, n_screened: int | None
+) -> tuple[np.ndarray, str]:
+    """The genes to give the classifier, and a sentence on how they were chosen."""
+    ids, sentences = features.genes.index, []
+    eligible = 2 * moments.counts.sum(axis=0) >= features.n_samples
+    journal.changed("gene", ids[~eligible], "not used, mostly missing")
+    if plan.is_classic and not features.unit.is_sequencing:
+        eligible &= fit_nonspecific(features, plan.low_variance).kept
+        sentences.append(
+            f"The non-specific filter (IQR quantile {plan.low_variance:g}) kept "
+            f"{eligible.sum():,} genes."
+        )
+    genes = np.flatnonzero(eligible)
+    if not (moments.pooled_deviations()[genes] > 0).any():
+        raise InputError("No gene varies among the training samples. Check the matrix.")
+    if n_screened is not None and n_screened < len(genes):
+        among = ClassMoments(*(part[:, genes] for part in vars(moments).values()))
+        markers = find_markers(among, n_screened, features.unit.is_sequencing)
+        best = np.sort(genes[markers.genes[:n_screened]])
+        journal.changed("gene", ids[np.setdiff1d(genes, best)], "screened out (see --screen)")
+        genes = best
+        sentences.append(
+            f"Genes were screened to the {len(genes):,} best markers in the training samples."
+        )
+    return genes, " ".join(sentences)
+
+
+def _class_means(moments: ClassMoments) -> np.ndarray:
+    return np.where(moments.counts > 0, moments.means, moments.pooled_means()).astype(np.float32)
+
+
+def _describe(moments: ClassMoments, genes: np.ndarray) -> Inputs:
+    means, deviations = moments.pooled_means()[genes], moments.pooled_deviations()[genes]
+    return Inputs(genes, _class_means(moments).take(genes, axis=1), means, deviations)
+
+
+def _reduced_matrix(features: Matrix, inputs: Inputs, moments: ClassMoments) -> np.ndarray:
+    """(sample, input gene) in memory, with nothing missing."""
+    if len(inputs.genes) < features.n_genes:
+        features = features.map_values(
+            take_columns,
+            inputs.genes,
+            genes=features.genes.iloc[inputs.genes],
+            unit=features.unit,
+            dtype=np.float32,
+        )
+    values = features.load().values.T
+    has_gaps = moments.counts.sum(axis=0)[inputs.genes] < features.n_samples
+    journal.changed(
+        "gene", features.genes.index[has_gaps], "with missing values, set midway between classes"
+    )
+    return inputs.filled(values) if has_gaps.any() else values
+
+
+def _fit_classifier(features: np.ndarray, cohort: Cohort, plan: Plan, seed: int) -> RecipeFit:
+    codes, donors = cohort.codes, cohort.donors
+    if plan.estimator is not None:
+        from bigexpr.learn.own_estimator import fit_own_estimator
+
+        return fit_own_estimator(plan.estimator, plan.param_grid, features, codes, donors, seed)
+    if plan.is_classic:
+        from bigexpr.learn.workflow import fit_workflow
+
+        method = f"The workflow {plan.recipe} was fitted to the training samples."
+        return RecipeFit(fit_workflow(plan.recipe, features, codes, seed), method)
+    name = "lasso" if plan.recipe == PRINTED_RECIPE else plan.recipe
+    sequencing = cohort.matrix.unit.is_sequencing
+    return fit_recipe(
+        name, features, codes, donors, sequencing=sequencing, seed=seed, max_genes=plan.max_genes
+    )
+
+
+def _profile(
+    levels: Matrix, moments: ClassMoments, codes: np.ndarray, held_out: np.ndarray
+) -> tuple[Profile, fingerprints.Fingerprints]:
+    class_means, sizes = _class_means(moments), np.bincount(codes)
+    gene_sets = fingerprints.choose_gene_sets(class_means.mean(axis=0))
+    blocks = levels.map_blocks(
+        _profile_block, class_means, sizes, gene_sets, per_sample=codes, description="Profiling"
+    )
+    distances, digests = map(np.concatenate, zip(*blocks, strict=True))
+    confidence = [np.quantile(held_out[codes == c, c], _PERCENTILES) for c in range(len(sizes))]
+    donors = fingerprints.donor_digests(levels.samples.index)
+    return (
+        Profile(class_means, np.quantile(distances, _PERCENTILES), np.array(confidence)),
+        fingerprints.Fingerprints(gene_sets, *map(fingerprints.known, (digests, donors))),
+    )
+
+
+def _profile_block(
+    levels: np.ndarray,
+    codes: np.ndarray,
+    class_means: np.ndarray,
+    sizes: np.ndarray,
+    gene_sets: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    distances = left_out_distances(levels, codes, class_means, sizes)
+    return distances, fingerprints.profile_digests(levels, gene_sets)
+
+
+def _preparation_method(plan: Plan, normalised: _Normalised) -> str:
+    kept = (
+        f"The {len(normalised.kept):,} genes were kept whose {plan.quantile:g} quantile of "
+        f"log2(x + 1) was at least {plan.min_expression:g} in the training samples"
+    )
+    if normalised.printed_tmm is not None:
+        return f"{kept}. Counts were scaled as printed by Kesling (2019), which is not TMM."
+    return (
+        f"{kept}, or in a rare class of them. Libraries were scaled by TMM (Robinson and Oshlack, "
+        "2010) against one training sample, and values became log2(CPM + 1)."
+    )
