@@ -7,17 +7,33 @@ __version__ = "0.1.0"
 
 # Public names load on first use, so that a command imports only the libraries that it needs.
 _PUBLIC = {
+    "DonorKFold": "bigexpr.validation.splits",
     "InputError": "bigexpr.errors",
     "LogisticPathCV": "bigexpr.learn.logistic_path_cv",
+    "Model": "bigexpr.api.predict",
+    "load_model": "bigexpr.api.predict",
+    "normalize": "bigexpr.api.normalize",
+    "predict": "bigexpr.api.predict",
+    "train": "bigexpr.api.train",
 }
 __all__ = [
+    "DonorKFold",
     "InputError",
     "LogisticPathCV",
+    "Model",
+    "load_model",
+    "normalize",
+    "predict",
+    "train",
 ]
 
 if TYPE_CHECKING:
+    from bigexpr.api.normalize import normalize
+    from bigexpr.api.predict import Model, load_model, predict
+    from bigexpr.api.train import train
     from bigexpr.errors import InputError
     from bigexpr.learn.logistic_path_cv import LogisticPathCV
+    from bigexpr.validation.splits import DonorKFold
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from bigexpr import locations
+from bigexpr import locations, outputs
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
@@ -16,6 +16,7 @@ from bigexpr.locations import Location
 from bigexpr.report.scores_text import flags_text, scores_text
 from bigexpr.report.tables import to_text
 from bigexpr.validation.labels import Classes
+from bigexpr.validation.metrics import scores_json
 from bigexpr.workflows import predict as workflow
 from bigexpr.workflows.signature import signature_table
 
@@ -100,7 +101,7 @@ class Model:
 
     def save(self, file: Location, overwrite: bool = False) -> None:
         content = model_file.to_bytes(self.frozen)
-        with staged_file(file, overwrite) as staging:
+        with outputs.staged_file(file, overwrite) as staging:
             locations.write_bytes(staging, content)
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from bigexpr.errors import InputError, suggest
 from bigexpr.locations import Location
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.selection import select_samples
+from bigexpr.store.unit import Unit
 from bigexpr.workflows.loading import Reading, load_matrix
 
 R = TypeVar("R", bound=Result)
@@ -53,10 +54,10 @@ class Run:
         given: Mapping[str, Any] = self.options
         return Reading(**{f.name: given[f.name] for f in fields(Reading) if f.name in given})
 
-    def load(self) -> Matrix:
+    def load(self, unit_in_doubt: Unit | None = None) -> Matrix:
         """The data, joined to the sheet and narrowed by `where` and `keep`."""
         with journal.stage("read"):
-            matrix = load_matrix(self.data, self.reading)
+            matrix = load_matrix(self.data, self.reading, unit_in_doubt=unit_in_doubt)
             return select_samples(matrix, self.options.get("where"), self.options.get("keep"))
 
     def finish(self, result: R) -> R:

@@ -118,7 +118,7 @@ class Prepared:
     Attributes:
         levels: (sample, model gene) log2 CPM, or `normalized` values as they are.
         features: (sample, input gene) for the classifier.
-        library_sizes: (sample,) scaled by TMM, which makes up for missing genes; NaN if `normalized`.
+        library_sizes: (sample,) scaled by TMM, which makes up for missing genes; or NaN.
     """
 
     levels: np.ndarray

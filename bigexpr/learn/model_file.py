@@ -31,6 +31,12 @@ _KINDS = {
     "profile": "bigexpr.learn.profile.Profile",
     "fingerprints": "bigexpr.learn.fingerprints.Fingerprints",
     "linear": "bigexpr.learn.linear.LinearClassifier",
+    "on-genes": "bigexpr.learn.ensemble.OnGenes",
+    "ensemble": "bigexpr.learn.ensemble.Ensemble",
+    "support-vectors": "bigexpr.learn.svm.SupportVectors",
+    "neighbours": "bigexpr.learn.neighbours.Neighbours",
+    "scaled-samples": "bigexpr.learn.scaling.ScaledSamples",
+    "trees": "bigexpr.learn.forest.Trees",
 }
 _KIND_OF = {path: kind for kind, path in _KINDS.items()}
 

@@ -23,6 +23,15 @@ class ClassMoments:
         squares = self.squares + other.squares + gap * step * self.counts
         return ClassMoments(counts, self.means + step, squares)
 
+    def pooled_means(self) -> np.ndarray:
+        """(gene,) over all classes."""
+        return (self.counts * self.means).sum(axis=0) / np.maximum(self.counts.sum(axis=0), 1)
+
+    def pooled_deviations(self) -> np.ndarray:
+        """(gene,) over all classes, with divisor n."""
+        squares = self.squares + self.counts * (self.means - self.pooled_means()) ** 2
+        return np.sqrt(squares.sum(axis=0) / np.maximum(self.counts.sum(axis=0), 1))
+
     def f_statistics(self) -> np.ndarray:
         """NaN for a constant gene, and where there is one class or one sample in each."""
         # Measured from a class's own mean, a constant gene's differences are exactly zero.

@@ -73,6 +73,12 @@ class Scores:
         }
 
 
+def scores_json(scores: Scores | None) -> dict[str, Any]:
+    """With nothing scored, the keys that scripts rely on are there all the same."""
+    unscored = dict.fromkeys(("accuracy", "balanced_accuracy", "auc", "confusion"))
+    return unscored if scores is None else scores.to_json()
+
+
 def score(
     truth: np.ndarray,
     probabilities: np.ndarray,
