@@ -79,6 +79,8 @@ def running(
     if seed < 0:
         raise InputError(f"--seed must be 0 or more, not {seed}.")
     if out is not None:
+        sides = [options.get(name) for name in ("samples", "genes", "transcripts", "keep")]
+        outputs.check_apart(out, [data, *sides, settings.get("model"), settings.get("grid")])
         outputs.check_free(out, options.get("overwrite", False))
     place = options.get("scheduler"), options.get("workers"), options.get("memory")
     with journal.recording() as told, cluster.connect(*place):

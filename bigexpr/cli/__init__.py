@@ -4,12 +4,10 @@ Command modules import nothing heavy at the top, so that `--help` is instant.
 """
 
 import importlib
-import sys
 
 import click
 
 from bigexpr import __version__
-from bigexpr.errors import InputError
 
 _COMMANDS = (
     "demo",
@@ -46,10 +44,7 @@ def bigexpr() -> None:
 
 
 def main() -> None:
-    from bigexpr.cli.terminal import say
+    from bigexpr.cli.endings import ending_clearly
 
-    try:
+    with ending_clearly():
         bigexpr(prog_name="bigexpr")
-    except InputError as error:
-        say(f"Error: {error}", err=True)
-        sys.exit(2)

@@ -1,0 +1,18 @@
+"""Where work runs: this process's threads, a local Dask cluster or a running scheduler.
+
+Only a run that uses a cluster imports `distributed`, and only `compute` imports Dask.
+"""
+
+from bigexpr.cluster.session import Resources, connect, require_memory, require_shared, resources
+from bigexpr.cluster.tasks import compute, map_tasks, map_threads
+
+__all__ = [
+    "Resources",
+    "compute",
+    "connect",
+    "map_tasks",
+    "map_threads",
+    "require_memory",
+    "require_shared",
+    "resources",
+]

@@ -1,0 +1,139 @@
+"""Opening and closing a Dask client, and wording what goes wrong with one."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import dask
+import distributed
+from dask.utils import parse_timedelta
+from distributed.client import FutureCancelledError
+from distributed.comm import CommClosedError
+from distributed.versions import VersionMismatchWarning
+from distributed.worker import thread_state
+
+from bigexpr import journal, locations
+from bigexpr.cluster import checks
+from bigexpr.errors import InputError, counted
+
+# A Dask port runs any code that it is sent.
+_LOOPBACK = "127.0.0.1"
+_CONNECT_TIMEOUT = "distributed.comm.timeouts.connect"
+_SECONDS_TO_CONNECT = 5
+_SECONDS_FOR_WORKERS = 60
+_LEAST_WORKER_BYTES = 500_000_000
+
+
+def in_worker() -> bool:
+    return hasattr(thread_state, "execution_state")
+
+
+def users() -> Any:
+    """The client that the user has opened, if any."""
+    try:
+        return distributed.default_client()
+    except ValueError:
+        return None
+
+
+@contextmanager
+def opened(scheduler: str | None, workers: int | None, memory: int, own: Any) -> Iterator[Any]:
+    """A client of `scheduler`, or of new local `workers`, or else the user's `own`, left open."""
+    with ExitStack() as stack:
+        stack.enter_context(_explained())
+        # What tasks share, such as a training matrix, travels in the graph on purpose.
+        stack.enter_context(
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"})
+        )
+        if scheduler or workers:
+            stack.enter_context(_silenced())
+        if workers:
+            yield stack.enter_context(_local(workers, memory))
+            return
+        client = stack.enter_context(_remote(scheduler)) if scheduler else own
+        checks.require_same_versions(client)
+        yield client
+
+
+@contextmanager
+def _local(workers: int, memory: int) -> Iterator[Any]:
+    if memory < workers * _LEAST_WORKER_BYTES:
+        raise InputError(
+            f"{counted(workers, 'worker')} cannot run in {memory / 1e9:.1f} GB: each needs "
+            f"{_LEAST_WORKER_BYTES / 1e9} GB. Raise --memory, or lower --workers or leave it out."
+        )
+    settings = {
+        # A worker whose memory is its task's own would stay paused for ever.
+        "distributed.worker.memory.pause": False,
+        "distributed.worker.profile.enabled": False,
+        "distributed.scheduler.http.routes": ["distributed.http.health"],
+        "distributed.worker.http.routes": ["distributed.http.health"],
+    }
+    with (
+        dask.config.set(settings),
+        distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            memory_limit=memory // workers,
+            host=_LOOPBACK,
+            dashboard_address=f"{_LOOPBACK}:0",
+            worker_dashboard_address=None,
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        journal.note(f"Running on a local cluster of {counted(workers, 'worker')}.")
+        yield client
+
+
+@contextmanager
+def _remote(address: str) -> Iterator[Any]:
+    chosen = dask.config.get(_CONNECT_TIMEOUT, None, config=dask.config.collect())
+    seconds = parse_timedelta(chosen or _SECONDS_TO_CONNECT)
+    name = locations.shown(address)
+    try:
+        with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+            client = distributed.Client(address, timeout=seconds, set_as_default=False)
+    except (OSError, ValueError, TypeError, CommClosedError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {name}. Check --scheduler or DASK_SCHEDULER_ADDRESS; "
+            "an address looks like tcp://host:8786."
+        ) from error
+    with client:
+        patience = max(seconds, _SECONDS_FOR_WORKERS)
+        if not client.nthreads():
+            journal.note(f"Waiting up to {patience:g} s for a worker to join {name}.")
+            # A task is what makes an adaptive cluster start its first worker.
+            try:
+                client.submit(int, pure=False).result(timeout=patience)
+            except TimeoutError:
+                raise InputError(f"The scheduler at {name} has no workers. Start some.") from None
+        journal.note(f"Running on {counted(len(client.nthreads()), 'worker')} of {name}.")
+        yield client
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Dask logs tracebacks for what it recovers from; what it cannot recover from is raised."""
+    with ExitStack() as stack:
+        for name in ("distributed", "distributed.client", "tornado"):
+            logger = logging.getLogger(name)
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+        yield
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except distributed.KilledWorker as error:
+        raise InputError(
+            "Workers kept dying on one task, most likely for lack of memory. Give each more: "
+            "raise --memory, lower --workers, or raise the workers' own --memory-limit."
+        ) from error
+    except (CommClosedError, FutureCancelledError) as error:
+        raise InputError("The connection to the Dask scheduler was lost. Run again.") from error
