@@ -11,7 +11,7 @@ SCALINGS = ("unscaled", "standardised", "robust")
 
 @dataclass(frozen=True, eq=False)
 class ScaledSamples:
-    """Training samples as (sample, gene) `points`, and the scaling that puts new ones beside them."""
+    """Training samples as (sample, gene) `points`, with the scaling that made them."""
 
     centre: np.ndarray
     spread: np.ndarray

@@ -34,7 +34,7 @@ class Selection:
 
     def choose(self, training: Training) -> list[np.ndarray]:
         """The positions of the genes for each model: one, or the ensemble's members."""
-        genes = anova_genes(training, self.p)
+        genes = passing_genes(anova_p_values(training), self.p)
         if not self.top and not self.clusters:
             return [genes]
         passed = training.shared(
@@ -66,8 +66,7 @@ def anova_p_values(training: Training) -> np.ndarray:
     return training.shared("anova", lambda: class_moments(*arguments).p_values())
 
 
-def anova_genes(training: Training, p: float) -> np.ndarray:
-    p_values = anova_p_values(training)
+def passing_genes(p_values: np.ndarray, p: float) -> np.ndarray:
     passed = np.flatnonzero(p_values < p)
     if len(passed):
         return passed

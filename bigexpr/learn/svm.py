@@ -18,7 +18,7 @@ _MOST_STEPS = 10_000_000
 
 @dataclass(frozen=True, eq=False)
 class SupportVectors:
-    """`coefficients` is (vector, pair); a positive decision is a vote for the pair's first class."""
+    """`coefficients` is (vector, pair); a positive decision votes for a pair's first class."""
 
     vectors: ScaledSamples
     gamma: float
