@@ -15,24 +15,52 @@ _PUBLIC = {
     "normalize": "bigexpr.api.normalize",
     "predict": "bigexpr.api.predict",
     "train": "bigexpr.api.train",
+    "AnovaFilter": "bigexpr.learn.selectors",
+    "ForestRanking": "bigexpr.learn.selectors",
+    "GeneClusters": "bigexpr.learn.selectors",
+    "NonSpecificFilter": "bigexpr.learn.selectors",
+    "ClusterEnsemble": "bigexpr.learn.learners",
+    "ForestClassifier": "bigexpr.learn.learners",
+    "KNNClassifier": "bigexpr.learn.learners",
+    "SVMClassifier": "bigexpr.learn.learners",
+    "compare": "bigexpr.api.compare",
+    "rank": "bigexpr.api.compare",
 }
 __all__ = [
+    "AnovaFilter",
+    "ClusterEnsemble",
     "DonorKFold",
+    "ForestClassifier",
+    "ForestRanking",
+    "GeneClusters",
     "InputError",
+    "KNNClassifier",
     "LogisticPathCV",
     "Model",
+    "NonSpecificFilter",
+    "SVMClassifier",
+    "compare",
     "load_model",
     "normalize",
     "predict",
+    "rank",
     "train",
 ]
 
 if TYPE_CHECKING:
+    from bigexpr.api.compare import compare, rank
     from bigexpr.api.normalize import normalize
     from bigexpr.api.predict import Model, load_model, predict
     from bigexpr.api.train import train
     from bigexpr.errors import InputError
+    from bigexpr.learn.learners import (
+        ClusterEnsemble,
+        ForestClassifier,
+        KNNClassifier,
+        SVMClassifier,
+    )
     from bigexpr.learn.logistic_path_cv import LogisticPathCV
+    from bigexpr.learn.selectors import AnovaFilter, ForestRanking, GeneClusters, NonSpecificFilter
     from bigexpr.validation.splits import DonorKFold
 
 

@@ -17,6 +17,7 @@ _COMMANDS = (
     "train",
     "predict",
     "compare",
+    "rank",
     "explore",
     "export",
 )

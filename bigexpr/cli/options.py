@@ -88,6 +88,9 @@ figure_formats = click.option(
     help="Save each figure in this format too, beside SVG.",
 )
 
+overwrite = click.option("--overwrite", is_flag=True, help="Replace an output that bigexpr wrote.")
+quiet = click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
+
 running = _together(
     click.option("--scheduler", metavar="ADDRESS", help="Use this running Dask scheduler."),
     click.option(
@@ -98,6 +101,6 @@ running = _together(
     ),
     click.option("--memory", metavar="SIZE", help="Stay within this, as in 4GB."),
     click.option("--seed", type=click.IntRange(min=0), default=0, help="Fixes all that is random."),
-    click.option("--overwrite", is_flag=True, help="Replace an output that bigexpr wrote."),
-    click.option("--quiet", is_flag=True, help="Print only warnings and errors."),
+    overwrite,
+    quiet,
 )

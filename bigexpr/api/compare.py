@@ -1,0 +1,155 @@
+"""`compare` and `rank`, and their result."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+import pandas as pd
+
+from bigexpr import journal, locations
+from bigexpr.api.reported import ReportedResult, checked_formats
+from bigexpr.api.result import RunRecord
+from bigexpr.api.run import Options, running
+from bigexpr.errors import InputError
+from bigexpr.learn.grid import Grid, resolve_grid
+from bigexpr.locations import Location
+from bigexpr.report.tables import to_text
+from bigexpr.validation.labels import Classes
+from bigexpr.validation.metrics import Estimate
+from bigexpr.workflows import compare as comparing
+from bigexpr.workflows import rank as ranking
+from bigexpr.workflows.checkpoints import Checkpoints
+from bigexpr.workflows.trials import TRIALS_FILE, merge_trials, read_trials
+
+if TYPE_CHECKING:
+    from bigexpr.report.page import Report
+
+
+class CompareResult(ReportedResult):
+    """Workflows ranked on the same draws.
+
+    Attributes:
+        ranking: a row for each workflow, best first, with means, spreads and recall by class.
+        scores: a row for each workflow and draw.
+        tests: the rest of the top ten against the best.
+        genes: the share of draws in which each selection chose each gene.
+        rules: in how many draws a rule for an awkward draw applied.
+        best: the winner's name; `train(recipe=...)` takes any built-in one.
+        corrected: what to expect of the winner, allowing for its having been picked.
+        verdict: all that in a few sentences.
+    """
+
+    def __init__(
+        self, run: RunRecord, comparison: ranking.Comparison, figure_formats: tuple[str, ...]
+    ) -> None:
+        super().__init__(run)
+        self.comparison, self.figure_formats = comparison, figure_formats
+        self.ranking: pd.DataFrame = comparison.ranking
+        self.scores: pd.DataFrame = comparison.scores
+        self.tests: pd.DataFrame = comparison.tests
+        self.genes: pd.DataFrame = comparison.trials.genes
+        self.rules: pd.DataFrame = comparison.trials.rules
+        self.best: str = self.ranking["workflow"].iloc[0]
+        self.corrected: Estimate = comparison.corrected
+        self.verdict: str = comparison.verdict
+
+    def summary(self) -> str:
+        top = self.ranking[["workflow", *ranking.METRICS, "sd"]]
+        return "\n".join(
+            [f"Means over {self.comparison.trials.draws}:", to_text(top, ranking.TOP), self.verdict]
+        )
+
+    def _build_report(self) -> "Report":
+        from bigexpr.report.compare import build
+
+        return build(self.comparison)
+
+    def _files(self) -> dict[str, Any]:
+        tables = ("ranking", "scores", "tests", "genes", "rules")
+        return {
+            **{f"{name}.tsv": getattr(self, name) for name in tables},
+            "verdict.txt": self.verdict + "\n",
+            TRIALS_FILE: self.comparison.trials.to_bytes(),
+            **self._report_files(),
+        }
+
+
+def compare(
+    data: Any,
+    label: str,
+    *,
+    out: Location | None = None,
+    grid: Grid = "default",
+    reps: int = 100,
+    resampling: str = "bootstrap",
+    folds: int = 5,
+    rank_by: str = "accuracy",
+    classes: Classes | None = None,
+    group: str | None = None,
+    low_variance: float = 0.5,
+    quantile: float = 0.75,
+    min_expression: float = 0.2,
+    figure_formats: str | Sequence[str] = (),
+    **options: Unpack[Options],
+) -> CompareResult:
+    """Rank workflows by how well they predict `label` in samples that they did not see.
+
+    `grid` is "default", "classic", a workflow's name, a TOML file, a mapping of names to
+    scikit-learn classifiers, or a list of any of these. A classifier may come after a gene
+    selection, as in `{"lda": ("anova+forest30", LinearDiscriminantAnalysis())}`.
+
+    With `out`, finished draws are kept in `<out>.unfinished`, and the same call resumes from them.
+    """
+    asked: dict[str, Any] = {
+        "label": label,
+        "classes": classes,
+        "group": group,
+        "resampling": resampling,
+        "reps": reps,
+        "folds": folds,
+        "rank_by": rank_by,
+        "low_variance": low_variance,
+        "quantile": quantile,
+        "min_expression": min_expression,
+    }
+    formats, workflows = checked_formats(figure_formats), resolve_grid(grid)
+    ranking.check_metric(rank_by)
+    checkpoints = None if out is None else Checkpoints.beside(out)
+    with running("compare", data, options, out, grid=grid, **asked) as run:
+        settings = comparing.Settings(**asked, seed=run.seed)
+        comparison = comparing.compare(run.load(), workflows, settings, checkpoints)
+        result = run.finish(CompareResult(run.record, comparison, formats))
+    if checkpoints:
+        checkpoints.remove()
+    return result
+
+
+def rank(
+    comparisons: CompareResult | Location | Sequence[CompareResult | Location],
+    *,
+    out: Location | None = None,
+    only: str | Sequence[str] = (),
+    rank_by: str = "accuracy",
+    figure_formats: str | Sequence[str] = (),
+    overwrite: bool = False,
+) -> CompareResult:
+    """Merge, narrow and rank again comparisons that were made on the same draws. Nothing is fitted.
+
+    `comparisons` are results of `compare`, or their folders; `only` is globs of workflow names.
+    """
+    given: list[Any] = [*comparisons] if isinstance(comparisons, list | tuple) else [comparisons]
+    if not given:
+        raise InputError("There is nothing to rank. Give one comparison or more.")
+    formats, patterns = checked_formats(figure_formats), [only] if isinstance(only, str) else only
+    with running("rank", given, {"overwrite": overwrite}, out, only=only, rank_by=rank_by) as run:
+        runs, sources = [], []
+        for number, each in enumerate(given, start=1):
+            in_memory = isinstance(each, CompareResult)
+            runs.append(each.comparison.trials if in_memory else read_trials(each))
+            sources.append(f"Comparison {number}" if in_memory else locations.shown(each))
+        trials = merge_trials(runs, sources)
+        if patterns:
+            narrowed = trials.only(patterns)
+            journal.note(f"Keeping {len(narrowed.names):,} of the {len(trials.names):,} workflows.")
+            trials = narrowed
+        run.record.seed = trials.seed
+        return run.finish(CompareResult(run.record, ranking.rank(trials, rank_by), formats))
