@@ -7,29 +7,34 @@ __version__ = "0.1.0"
 
 # Public names load on first use, so that a command imports only the libraries that it needs.
 _PUBLIC = {
+    "AnovaFilter": "bigexpr.learn.selectors",
+    "ClusterEnsemble": "bigexpr.learn.learners",
     "DonorKFold": "bigexpr.validation.splits",
+    "ExpressionFilter": "bigexpr.learn.transformers",
+    "ForestClassifier": "bigexpr.learn.learners",
+    "ForestRanking": "bigexpr.learn.selectors",
+    "GeneClusters": "bigexpr.learn.selectors",
     "InputError": "bigexpr.errors",
+    "KNNClassifier": "bigexpr.learn.learners",
     "LogisticPathCV": "bigexpr.learn.logistic_path_cv",
     "Model": "bigexpr.api.predict",
+    "NonSpecificFilter": "bigexpr.learn.selectors",
+    "SVMClassifier": "bigexpr.learn.learners",
+    "TMMNormalizer": "bigexpr.learn.transformers",
+    "compare": "bigexpr.api.compare",
+    "demo": "bigexpr.api.demo",
+    "info": "bigexpr.api.info",
     "load_model": "bigexpr.api.predict",
     "normalize": "bigexpr.api.normalize",
     "predict": "bigexpr.api.predict",
-    "train": "bigexpr.api.train",
-    "AnovaFilter": "bigexpr.learn.selectors",
-    "ForestRanking": "bigexpr.learn.selectors",
-    "GeneClusters": "bigexpr.learn.selectors",
-    "NonSpecificFilter": "bigexpr.learn.selectors",
-    "ClusterEnsemble": "bigexpr.learn.learners",
-    "ForestClassifier": "bigexpr.learn.learners",
-    "KNNClassifier": "bigexpr.learn.learners",
-    "SVMClassifier": "bigexpr.learn.learners",
-    "compare": "bigexpr.api.compare",
     "rank": "bigexpr.api.compare",
+    "train": "bigexpr.api.train",
 }
 __all__ = [
     "AnovaFilter",
     "ClusterEnsemble",
     "DonorKFold",
+    "ExpressionFilter",
     "ForestClassifier",
     "ForestRanking",
     "GeneClusters",
@@ -39,7 +44,10 @@ __all__ = [
     "Model",
     "NonSpecificFilter",
     "SVMClassifier",
+    "TMMNormalizer",
     "compare",
+    "demo",
+    "info",
     "load_model",
     "normalize",
     "predict",
@@ -49,6 +57,8 @@ __all__ = [
 
 if TYPE_CHECKING:
     from bigexpr.api.compare import compare, rank
+    from bigexpr.api.demo import demo
+    from bigexpr.api.info import info
     from bigexpr.api.normalize import normalize
     from bigexpr.api.predict import Model, load_model, predict
     from bigexpr.api.train import train
@@ -61,6 +71,7 @@ if TYPE_CHECKING:
     )
     from bigexpr.learn.logistic_path_cv import LogisticPathCV
     from bigexpr.learn.selectors import AnovaFilter, ForestRanking, GeneClusters, NonSpecificFilter
+    from bigexpr.learn.transformers import ExpressionFilter, TMMNormalizer
     from bigexpr.validation.splits import DonorKFold
 
 
