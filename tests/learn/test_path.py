@@ -2,6 +2,7 @@ import dataclasses
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,19 @@ def assert_optimal(path, features, codes, l1_ratio=1.0, weights=None):
     assert np.abs(residuals.sum(axis=1)).max() < 3e-4
     assert np.isfinite([path.cv_mean, path.cv_se]).all()
     assert np.isfinite(path.held_out_scores).all()
+
+
+def assert_follows(path, alone, features, test):
+    """Held-out scores are those of the training samples' own path, interpolated between its λ."""
+    inside = (path.lambdas < alone.lambdas[0]) & (path.lambdas > alone.lambdas[-1])
+    expected = np.apply_along_axis(
+        lambda along: np.interp(-path.lambdas[inside], -alone.lambdas, along),
+        0,
+        log_probabilities(scores_of(alone, features[test])),
+    )
+    assert inside.sum() > 50
+    found = log_probabilities(path.held_out_scores[inside][:, test])
+    np.testing.assert_allclose(found, expected, atol=0.05)
 
 
 def assert_identical(one, other):
@@ -190,18 +204,18 @@ def test_a_fold_learns_nothing_from_the_samples_that_it_holds_out(n_classes):
     train, test = np.flatnonzero(folds != 0), np.flatnonzero(folds == 0)
     path = cross_validate_splits(features, relabelled, [(train, test)], l1_ratio=0.5)
     alone = cross_validate_path(features[train], codes[train], folds[train], l1_ratio=0.5)
-
-    # The two grids differ, so the fit on the training samples alone is interpolated.
-    inside = (path.lambdas < alone.lambdas[0]) & (path.lambdas > alone.lambdas[-1])
-    expected = np.apply_along_axis(
-        lambda along: np.interp(-path.lambdas[inside], -alone.lambdas, along),
-        0,
-        log_probabilities(scores_of(alone, features[test])),
-    )
-    assert inside.sum() > 50
-    found = log_probabilities(path.held_out_scores[inside][:, test])
-    np.testing.assert_allclose(found, expected, atol=0.05)
+    assert_follows(path, alone, features, test)
     assert np.isnan(path.held_out_scores[:, train]).all()
+
+
+@pytest.mark.parametrize("size", [1e2, 1e4, 1e5])
+def test_an_outlier_does_not_upset_the_fold_that_holds_it_out(size):
+    features, codes, _ = cohort(15, 30, 3)
+    features[7] *= size
+    train, test = np.flatnonzero(np.arange(15) % 5 != 2), np.array([2, 7, 12])
+    path = cross_validate_splits(features, codes, [(train, test)], l1_ratio=0.5)
+    alone = cross_validate_path(features[train], codes[train], np.arange(12) % 2, l1_ratio=0.5)
+    assert_follows(path, alone, features, np.array([2, 12]))
 
 
 def test_fold_shares_count_the_folds_that_use_a_gene():
@@ -239,13 +253,12 @@ def test_patience_ends_the_path_after_the_minimum():
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
-def test_threads_change_nothing(n_classes):
+def test_threads_change_nothing(n_classes, monkeypatch):
     data = cohort(300, 14_000 // (n_classes - 1), n_classes)
     paths = []
     for threads in (1, 3):
-        token = cluster._resources.set(cluster.Resources(threads))
+        monkeypatch.setattr(cluster, "resources", partial(cluster.Resources, threads))
         paths.append(cross_validate_path(*data, l1_ratio=0.5, max_genes=60))
-        cluster._resources.reset(token)
     assert_identical(*paths)
 
 

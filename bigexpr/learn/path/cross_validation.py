@@ -1,13 +1,13 @@
 """Scoring the path on held-out samples, and choosing λ."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from bigexpr import cluster
+from bigexpr import cluster, journal
 from bigexpr.errors import InputError
+from bigexpr.learn.path.crew import Crew
 from bigexpr.learn.path.descent import N_LAMBDAS, Descent, Step
 from bigexpr.learn.path.design import Design
 
@@ -113,27 +113,20 @@ def cross_validate_splits(
     training, testing = _memberships(splits, weights)
     work = features.size * codes.max()
     threads = cluster.resources().threads if work >= LEAST_WORK_FOR_THREADS else 1
-    spread = _in_threads if threads > 1 else _in_turn
-    design = Design(features, weights, training, standardize, spread, threads)
-    descent = Descent(design, codes, training * weights, l1_ratio, spread)
     held_out = _HeldOut(testing, codes, weights)
     steps: list[Step] = []
-    for step in descent.steps():
-        if max_genes is not None and len(step.genes) > max_genes:
-            break
-        steps.append(step)
-        held_out.add(descent.scores[1:])
-        if patience is not None and len(steps) - 1 - np.argmin(held_out.means) >= patience:
-            break
+    with Crew(threads) as crew, journal.progress("Fitting the path", N_LAMBDAS) as advance:
+        design = Design(features, weights, training, standardize, crew)
+        descent = Descent(design, codes, training * weights, l1_ratio, crew)
+        for step in descent.steps():
+            if max_genes is not None and len(step.genes) > max_genes:
+                break
+            steps.append(step)
+            advance(1)
+            held_out.add(descent.scores[1:])
+            if patience is not None and len(steps) - 1 - np.argmin(held_out.means) >= patience:
+                break
     return _gather(steps, held_out, design, len(splits))
-
-
-def _in_threads(function: Callable[[Any], None], items: Iterable[Any]) -> None:
-    list(cluster.map_threads(function, items))
-
-
-def _in_turn(function: Callable[[Any], None], items: Iterable[Any]) -> None:
-    list(map(function, items))
 
 
 def _check(features: np.ndarray, codes: np.ndarray, weights: np.ndarray, l1_ratio: float) -> None:

@@ -1,11 +1,11 @@
 """All fits moving down the path together, so that one pass over the matrix checks them all."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from bigexpr.learn.path.crew import Crew
 from bigexpr.learn.path.design import Design
 from bigexpr.learn.path.solver_kernels import LOWEST_LOG, Candidates, solve
 
@@ -40,9 +40,9 @@ class Descent:
         codes: np.ndarray,
         weights: np.ndarray,
         l1_ratio: float,
-        spread: Callable[..., Any],
+        crew: Crew,
     ) -> None:
-        self._design, self._l1_ratio, self._spread = design, l1_ratio, spread
+        self._design, self._l1_ratio, self._crew = design, l1_ratio, crew
         padding = design.n_padded - design.n_samples
         self._weights = np.pad(weights / weights.sum(axis=1, keepdims=True), [(0, 0), (0, padding)])
         shares = np.array([np.bincount(codes, fit[: len(codes)]) for fit in self._weights])
@@ -131,7 +131,7 @@ class Descent:
                 self._residuals[fit],
             )
 
-        self._spread(solve_fit, fits.tolist())
+        self._crew.run(solve_fit, fits.tolist())
         changed = (fits[:, None] * n_classes + np.arange(n_classes)).ravel()
         design.measure_pulls(self._residuals.reshape(len(self._pulls), -1), changed, self._pulls)
 
@@ -145,7 +145,7 @@ class Descent:
         columns = np.searchsorted(genes, all_genes[first])
         coefficients[rows[first], columns] = self._values[active][first]
         coefficients /= design.deviations[genes]
-        intercepts = self.scores[0, :, -1] - (coefficients * design.means[genes]).sum(axis=1)
+        intercepts = self.scores[0, :, -1] - (coefficients * design.centres[genes]).sum(axis=1)
         if self._n_classes > 1:
             intercepts -= intercepts.mean()
         uses = used[1:].sum(axis=0, dtype=np.min_scalar_type(self._n_fits))

@@ -1,12 +1,12 @@
 """The features as the fits see them: centred, on each fit's scale, and copied only on demand."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from bigexpr.errors import InputError
 from bigexpr.learn.path import gene_kernels
+from bigexpr.learn.path.crew import Crew
 
 PADDING = 16  # samples are padded to a multiple of this: whole SIMD vectors, and one to spare
 CONSTANT = 1e-12  # a variance under this share of the mean square is rounding
@@ -14,10 +14,7 @@ LEAST_VARIANCE = 1e-60  # below it, a gene's products with residuals underflow f
 
 
 class Design:
-    """`training` is (fit, sample) and says who trains each fit; the first fit has everybody.
-
-    `spread(function, items)` calls the function on every item, on up to `threads` threads.
-    """
+    """`training` is (fit, sample) and says who trains each fit; the first fit has everybody."""
 
     def __init__(
         self,
@@ -25,23 +22,25 @@ class Design:
         weights: np.ndarray,
         training: np.ndarray,
         standardize: bool,
-        spread: Callable[..., Any],
-        threads: int,
+        crew: Crew,
     ) -> None:
         self.n_samples, self.n_genes = features.shape
         self.n_padded = (self.n_samples // PADDING + 1) * PADDING
         self._features, origin = _single_precision(features)
-        self._spread = spread
+        self._crew = crew
         n_tiles = -(-self.n_genes // gene_kernels.TILE)
-        width = -(-n_tiles // threads) * gene_kernels.TILE
+        width = -(-n_tiles // crew.size) * gene_kernels.TILE
         self._slabs = [(at, min(at + width, self.n_genes)) for at in range(0, self.n_genes, width)]
 
         offsets, deviations = self._moments(weights, training)
-        self.means, self.deviations = origin + offsets, deviations[0]
-        self._centres = self._features[0] + offsets
-        self._rounded_centres = self._centres.astype(np.float32)
+        self.means, self.deviations = origin + offsets[0], deviations[0]
+        # Intercepts absorb any centre. The mean in the fit where a gene varies least is near every
+        # fit's mean, on that fit's scale; the overall mean is not, if an outlier is held out.
+        central = offsets[deviations.argmin(axis=0), np.arange(self.n_genes)]
+        self._centres = (self._features[0] + central).astype(np.float32)
+        self.centres = origin - self._features[0] + self._centres
         # A gene that is constant in a fit feels no pull there, so it never becomes a candidate.
-        varies = (deviations > 0) & (self.deviations > 0)
+        varies = (deviations**2 > CONSTANT * self.deviations**2) & (self.deviations > 0)
         self._inverse_scales = np.zeros(deviations.shape, np.float32)
         np.divide(1, deviations if standardize else 1, out=self._inverse_scales, where=varies)
 
@@ -51,7 +50,7 @@ class Design:
         self._n_slots = 0
 
     def _moments(self, weights: np.ndarray, training: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Genes' means over everybody, less the first sample, and their deviations in each fit."""
+        """(fit, gene) means less the first sample, and deviations."""
         order = np.lexsort(training)
         differs = np.diff(training[:, order], axis=1).any(axis=0)
         bounds = np.flatnonzero(np.concatenate([[True], differs, [True]]))
@@ -67,16 +66,16 @@ class Design:
             )
         variances = squares - means**2
         variances[variances < CONSTANT * squares + LEAST_VARIANCE] = 0
-        return means[0], np.sqrt(variances)
+        return means, np.sqrt(variances)
 
     def _over_genes(self, kernel: Callable[..., None], *arguments: np.ndarray) -> None:
-        self._spread(lambda slab: kernel(*slab, self._features, *arguments), self._slabs)
+        self._crew.run(lambda slab: kernel(*slab, self._features, *arguments), self._slabs)
 
     def measure_pulls(self, residuals: np.ndarray, rows: np.ndarray, pulls: np.ndarray) -> None:
         """Fill these rows of `pulls` with the size of the loss's gradient on each fit's scale."""
         self._over_genes(
             gene_kernels.measure_pulls,
-            self._rounded_centres,
+            self._centres,
             residuals,
             rows,
             self._inverse_scales,
@@ -84,7 +83,7 @@ class Design:
         )
 
     def slots(self, genes: np.ndarray) -> np.ndarray:
-        """The rows of `columns` that hold these genes, standardised over everybody."""
+        """The rows of `columns` that hold these genes, less `centres` and over `deviations`."""
         new = np.unique(genes[self._slots[genes] < 0])
         start, self._n_slots = self._n_slots, self._n_slots + len(new)
         self._slots[new] = np.arange(start, self._n_slots)

@@ -49,15 +49,15 @@ def add_moments(
 
 @kernel
 def copy_columns(
-    features: np.ndarray, genes: np.ndarray, means: np.ndarray, units: np.ndarray, out: np.ndarray
+    features: np.ndarray, genes: np.ndarray, centres: np.ndarray, units: np.ndarray, out: np.ndarray
 ) -> None:
     """Write these genes, centred and divided by their units, as the rows of `out`."""
     for top in range(0, len(features), 16):
         for row in range(len(genes)):
             gene = genes[row]
-            mean, factor = means[gene], 1 / units[gene]
+            centre, factor = centres[gene], 1 / units[gene]
             for i in range(top, min(top + 16, len(features))):
-                out[row, i] = (features[i, gene] - mean) * factor
+                out[row, i] = (features[i, gene] - centre) * factor
 
 
 @vector_kernel
@@ -65,7 +65,7 @@ def measure_pulls(
     start: int,
     stop: int,
     features: np.ndarray,
-    means: np.ndarray,
+    centres: np.ndarray,
     residuals: np.ndarray,
     rows: np.ndarray,
     inverse_scales: np.ndarray,
@@ -82,7 +82,7 @@ def measure_pulls(
     last = len(rows) - 1
     for left in range(start, stop, TILE):
         width = min(TILE, stop - left)
-        centre = means[left:]
+        centre = centres[left:]
         for row in range(len(sums)):
             for j in range(width):
                 sums[row, j] = 0

@@ -16,7 +16,7 @@ MAX_NEWTON_STEPS = 100
 MAX_SWEEPS = 500
 MAX_HALVINGS = 30
 LOWEST_LOG = -30.0  # of a probability; products of smaller ones underflow float32, which is slow
-DAMPING = 1e-10  # added to curvatures, which vanish where a class is absent or separated
+DAMPING = 1e-9  # added to p(1 − p), which vanishes where a class is absent or separated
 NEAR = 0.97  # a zero coefficient is swept if its gradient is this share of what would move it
 
 
@@ -142,7 +142,7 @@ def _expand(
             probability = min(probabilities[k, i] / total, 1.0)
             probabilities[k, i] = probability
             residuals[k, i] = weights[i] * ((outcomes[i] == k) - probability)
-            variances[k, i] = weights[i] * probability * (1 - probability)
+            variances[k, i] = weights[i] * (probability * (1 - probability) + DAMPING)
     return loss
 
 
@@ -166,7 +166,7 @@ def _survey(columns: np.ndarray, candidates: Candidates, model: Quadratic) -> fl
     gain, n_movers = 0.0, 0
     model.mover_bounds[0] = 0
     for k in range(n_classes):
-        imbalance, mass = 0.0, DAMPING
+        imbalance, mass = 0.0, 0.0
         for i in range(n_samples):
             imbalance += residuals[k, i]
             mass += variances[k, i]
@@ -183,7 +183,7 @@ def _survey(columns: np.ndarray, candidates: Candidates, model: Quadratic) -> fl
                 continue
             for i in range(n_samples):
                 squares += variances[k, i] * (columns[slot, i] - centre) ** 2
-            curvature = squares + DAMPING
+            curvature = np.float64(squares)
             gain += _minimise(value, slope, curvature, candidates.l1[c], candidates.l2[c])[1]
             model.centres[c], model.curvatures[c], model.movers[n_movers] = centre, curvature, c
             n_movers += 1
@@ -269,7 +269,7 @@ def _sweep(
         for i in range(n_samples):
             imbalance += target[i] - variances[k, i] * change[k, i]
             mass += variances[k, i]
-        shift = np.float32(imbalance / (mass + DAMPING))
+        shift = imbalance / mass
         gain += 0.5 * imbalance * shift
         for i in range(n_samples):
             change[k, i] += shift
