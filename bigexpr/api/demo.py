@@ -17,7 +17,7 @@ from bigexpr.datasets.simulated import CohortFiles, write_simulated_cohort
 from bigexpr.errors import InputError
 from bigexpr.locations import Location
 
-_N_SAMPLES, _SIGNAL, _REPETITIONS = 240, 3.0, 10
+_N_SAMPLES, _SIGNAL, _REPETITIONS = 240, 3.0, 20
 _INPUTS = "cohort", "new-sample", "leukaemia"
 _OUTPUTS = "cohort.zarr", "model", "calls", "comparison"
 

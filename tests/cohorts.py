@@ -1,0 +1,49 @@
+"""Small cohorts of negative binomial counts, with known markers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bigexpr.store.matrix import Matrix
+from bigexpr.store.unit import Unit
+
+N_MARKERS = 20
+
+
+@dataclass
+class Counts:
+    """`table` is genes by samples. Class k's markers are genes 20k to 20k + 19."""
+
+    table: pd.DataFrame
+    sheet: pd.DataFrame
+
+    def matrix(self, table=None, unit="counts"):
+        table = self.table if table is None else table
+        sheet = self.sheet.set_index("sample").reindex(table.columns).fillna("")
+        return Matrix(table.to_numpy(float), pd.DataFrame(index=table.index), sheet, Unit(unit))
+
+    def write(self, folder):
+        self.table.to_csv(folder / "matrix.tsv", sep="\t")
+        self.sheet.to_csv(folder / "samples.tsv", sep="\t", index=False)
+        return folder / "matrix.tsv", folder / "samples.tsv"
+
+
+def counts(sizes=None, n_genes=800, seed=0, fold=4.0, tissue=0, prefix="s"):
+    """Cohorts of one `tissue` share their genes' levels. The first samples of two classes pair up."""
+    sizes = sizes or {"normal": 56, "tumor": 64}
+    genes, random = np.random.default_rng([1, tissue]), np.random.default_rng([2, seed])
+    level = 2 ** np.where(genes.random(n_genes) < 0.25, -6, genes.normal(7, 2, n_genes))
+    level[: N_MARKERS * len(sizes)] = 200
+    labels = np.repeat(list(sizes), list(sizes.values()))
+    means = np.outer(level, 2 ** random.normal(0, 0.4, len(labels)))
+    for code, name in enumerate(sizes):
+        means[code * N_MARKERS : (code + 1) * N_MARKERS, labels == name] *= fold
+    names = [f"{prefix}{number}" for number in range(len(labels))]
+    within = np.concatenate([np.arange(size) for size in sizes.values()])
+    patients = [
+        f"{prefix}-p{at}" if at < 8 else f"p-{name}" for at, name in zip(within, names, strict=True)
+    ]
+    ids = pd.Index([f"ENSG{number:011}.3" for number in range(n_genes)], name="gene")
+    table = pd.DataFrame(random.negative_binomial(8, 8 / (8 + means)), ids, names)
+    return Counts(table, pd.DataFrame({"sample": names, "label": labels, "patient": patients}))
