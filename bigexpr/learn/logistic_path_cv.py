@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from bigexpr.errors import InputError
-from bigexpr.learn.path import cross_validate_path, cross_validate_splits
+from bigexpr.learn.path import Folds, cross_validate_path
 from bigexpr.validation.splits import donor_folds
 
 
@@ -60,16 +60,15 @@ class LogisticPathCV(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         check_consistent_length(labels, groups)
         self.classes_, codes = np.unique(labels, return_inverse=True)
+        folds: Folds
         if isinstance(self.cv, Integral):
             if self.cv < 2:
                 raise InputError(f"cv is {self.cv}. Give two folds or more.")
             donors = np.arange(len(codes)) if groups is None else np.asarray(groups)
             folds = donor_folds(codes, donors, int(self.cv), self.random_state)
-            path = cross_validate_path(features, codes, folds, l1_ratio=self.l1_ratio)
         else:
-            splits = list(check_cv(self.cv, labels, classifier=True).split(X, labels, groups))
-            path = cross_validate_splits(features, codes, splits, l1_ratio=self.l1_ratio)
-        self.path_ = path
+            folds = list(check_cv(self.cv, labels, classifier=True).split(X, labels, groups))
+        self.path_ = path = cross_validate_path(features, codes, folds, l1_ratio=self.l1_ratio)
         self.lambdas_, self.cv_mean_, self.cv_se_ = path.lambdas, path.cv_mean, path.cv_se
         self.lambda_min_ = float(path.lambdas[path.index_min])
         self.lambda_1se_ = float(path.lambdas[path.index_1se])

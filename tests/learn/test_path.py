@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from bigexpr import InputError, cluster
-from bigexpr.learn.path import cross_validate_path, cross_validate_splits, descent
+from bigexpr.learn.path import cross_validate_path, descent
 
 GLMNET = Path(__file__).parents[1] / "data" / "glmnet"
 CASES = pd.read_table(GLMNET / "answers.tsv.gz").groupby(
@@ -202,7 +202,7 @@ def test_a_fold_learns_nothing_from_the_samples_that_it_holds_out(n_classes):
     features, codes, folds = cohort(n_classes=n_classes)
     relabelled = np.where(folds == 0, 0, codes)
     train, test = np.flatnonzero(folds != 0), np.flatnonzero(folds == 0)
-    path = cross_validate_splits(features, relabelled, [(train, test)], l1_ratio=0.5)
+    path = cross_validate_path(features, relabelled, [(train, test)], l1_ratio=0.5)
     alone = cross_validate_path(features[train], codes[train], folds[train], l1_ratio=0.5)
     assert_follows(path, alone, features, test)
     assert np.isnan(path.held_out_scores[:, train]).all()
@@ -213,7 +213,7 @@ def test_an_outlier_does_not_upset_the_fold_that_holds_it_out(size):
     features, codes, _ = cohort(15, 30, 3)
     features[7] *= size
     train, test = np.flatnonzero(np.arange(15) % 5 != 2), np.array([2, 7, 12])
-    path = cross_validate_splits(features, codes, [(train, test)], l1_ratio=0.5)
+    path = cross_validate_path(features, codes, [(train, test)], l1_ratio=0.5)
     alone = cross_validate_path(features[train], codes[train], np.arange(12) % 2, l1_ratio=0.5)
     assert_follows(path, alone, features, np.array([2, 12]))
 

@@ -4,10 +4,6 @@
 `gene_kernels` and `solver_kernels` hold the compiled loops.
 """
 
-from bigexpr.learn.path.cross_validation import (
-    PathFit,
-    cross_validate_path,
-    cross_validate_splits,
-)
+from bigexpr.learn.path.cross_validation import Folds, PathFit, cross_validate_path
 
-__all__ = ["PathFit", "cross_validate_path", "cross_validate_splits"]
+__all__ = ["Folds", "PathFit", "cross_validate_path"]

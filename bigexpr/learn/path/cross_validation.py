@@ -15,6 +15,8 @@ LEAST_PROBABILITY = 1e-5  # as in cv.glmnet, so that one confident mistake canno
 LEAST_FOLD_SIZE = 3  # with smaller folds, the standard error is taken over samples
 LEAST_WORK_FOR_THREADS = 2_000_000  # samples × genes × classes
 
+Folds = np.ndarray | Sequence[tuple[np.ndarray, np.ndarray]]
+
 
 @dataclass(frozen=True)
 class PathFit:
@@ -42,7 +44,7 @@ class PathFit:
 def cross_validate_path(
     features: np.ndarray,
     codes: np.ndarray,
-    folds: np.ndarray,
+    folds: Folds,
     *,
     l1_ratio: float = 1.0,
     weights: np.ndarray | None = None,
@@ -69,48 +71,18 @@ def cross_validate_path(
         features: (sample, gene). C-contiguous float32 is read in place; only the genes that come
             near to entering a fit are copied.
         codes: (sample,) classes, numbered from 0.
-        folds: (sample,) the fold that holds each sample out.
+        folds: (sample,) the fold that holds each sample out; or any list of training and test
+            positions, in which case a sample that is never tested has NaN for its scores.
         l1_ratio: 1 for the lasso; less, down to 0.001, for the elastic net.
         weights: (sample,) relative weights, in the fit and in the deviance.
         max_genes: end the path before the fit on all samples uses more genes than this.
         standardize: if false, penalise coefficients on the genes' own scale.
         patience: end the path once this many values of λ in a row have not lowered the deviance.
     """
-    folds = np.asarray(folds)
-    if len(folds) != len(codes):
-        raise InputError(f"There are {len(folds):,} fold numbers for {len(codes):,} samples.")
-    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
-    return cross_validate_splits(
-        features,
-        codes,
-        splits,
-        l1_ratio=l1_ratio,
-        weights=weights,
-        max_genes=max_genes,
-        standardize=standardize,
-        patience=patience,
-    )
-
-
-def cross_validate_splits(
-    features: np.ndarray,
-    codes: np.ndarray,
-    splits: Sequence[tuple[np.ndarray, np.ndarray]],
-    *,
-    l1_ratio: float = 1.0,
-    weights: np.ndarray | None = None,
-    max_genes: int | None = None,
-    standardize: bool = True,
-    patience: int | None = None,
-) -> PathFit:
-    """As `cross_validate_path`, for any pairs of training and test positions.
-
-    A sample that no split tests has NaN for its held-out scores.
-    """
     codes = np.asarray(codes, np.int64)
     weights = np.ones(len(codes)) if weights is None else np.array(weights, np.float64)
     _check(features, codes, weights, l1_ratio)
-    training, testing = _memberships(splits, weights)
+    training, testing = _memberships(folds, weights)
     work = features.size * codes.max()
     threads = cluster.resources().threads if work >= LEAST_WORK_FOR_THREADS else 1
     held_out = _HeldOut(testing, codes, weights)
@@ -126,7 +98,7 @@ def cross_validate_splits(
             held_out.add(descent.scores[1:])
             if patience is not None and len(steps) - 1 - np.argmin(held_out.means) >= patience:
                 break
-    return _gather(steps, held_out, design, len(splits))
+    return _gather(steps, held_out, design, len(testing))
 
 
 def _check(features: np.ndarray, codes: np.ndarray, weights: np.ndarray, l1_ratio: float) -> None:
@@ -145,11 +117,13 @@ def _check(features: np.ndarray, codes: np.ndarray, weights: np.ndarray, l1_rati
         raise InputError("The samples are all of one class. Give at least two classes.")
 
 
-def _memberships(
-    splits: Sequence[tuple[np.ndarray, np.ndarray]], weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _memberships(folds: Folds, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How often each sample trains each fit (first that on all samples), and tests each split."""
-    positions = np.arange(len(weights))
+    positions, splits = np.arange(len(weights)), list(folds)
+    if splits and np.isscalar(splits[0]):
+        if len(folds) != len(weights):
+            raise InputError(f"There are {len(folds):,} fold numbers for {len(weights):,} samples.")
+        splits = [(tested == 0, tested) for tested in np.equal.outer(np.unique(folds), splits)]
     counts = np.array(
         [[np.bincount(positions[side], minlength=len(weights)) for side in pair] for pair in splits]
     )

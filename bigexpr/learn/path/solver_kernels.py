@@ -178,7 +178,7 @@ def _survey(columns: np.ndarray, candidates: Candidates, model: Quadratic) -> fl
                 product += columns[slot, i] * residuals[k, i]
                 moment += columns[slot, i] * variances[k, i]
             centre = np.float32(moment / mass)
-            slope = product - centre * imbalance
+            slope = np.float64(product) - centre * imbalance
             if value == 0 and abs(slope) < NEAR * candidates.l1[c]:
                 continue
             for i in range(n_samples):
@@ -270,7 +270,7 @@ def _sweep(
             imbalance += target[i] - variances[k, i] * change[k, i]
             mass += variances[k, i]
         shift = imbalance / mass
-        gain += 0.5 * imbalance * shift
+        gain += 0.5 * np.float64(imbalance * shift)
         for i in range(n_samples):
             change[k, i] += shift
         end = model.mover_bounds[k + 1]
