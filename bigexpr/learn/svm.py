@@ -118,19 +118,23 @@ def _solve(
             slope = slopes[at] if coefficients[at] < highs[at] else -np.inf
             if slope > top:
                 top, up = slope, at
-        bottom, down, most, step = top, 0, 0.0, 0.0
+        bottom, down, most, step = np.inf, 0, 0.0, 0.0
         for at in range(n):
-            slope = slopes[at] if coefficients[at] > lows[at] else top
+            slope = slopes[at] if coefficients[at] > lows[at] else np.inf
             bottom = min(bottom, slope)
             rise, curvature = max(top - slope, 0.0), max(2 - 2 * similarities[up, at], 1e-12)
             if rise * rise > most * curvature:
                 down, most, step = at, rise * rise / curvature, rise / curvature
         if top - bottom < _TOLERANCE:
             break
-        room_up, room_down = highs[up] - coefficients[up], coefficients[down] - lows[down]
-        step = min(step, room_up, room_down)
-        coefficients[up] = highs[up] if step == room_up else coefficients[up] + step
-        coefficients[down] = lows[down] if step == room_down else coefficients[down] - step
+        step = min(step, highs[up] - coefficients[up], coefficients[down] - lows[down])
+        coefficients[up] += step
+        coefficients[down] -= step
+        # One that misses its limit only by rounding would pass for free, and set the intercept.
+        if highs[up] - coefficients[up] < 1e-9 * step:
+            coefficients[up] = highs[up]
+        if coefficients[down] - lows[down] < 1e-9 * step:
+            coefficients[down] = lows[down]
         for at in range(n):
             slopes[at] -= step * (similarities[up, at] - similarities[down, at])
     total, free = 0.0, 0
