@@ -23,6 +23,7 @@ _PUBLIC = {
     "TMMNormalizer": "bigexpr.learn.transformers",
     "compare": "bigexpr.api.compare",
     "demo": "bigexpr.api.demo",
+    "explore": "bigexpr.api.explore",
     "info": "bigexpr.api.info",
     "load_model": "bigexpr.api.predict",
     "normalize": "bigexpr.api.normalize",
@@ -47,6 +48,7 @@ __all__ = [
     "TMMNormalizer",
     "compare",
     "demo",
+    "explore",
     "info",
     "load_model",
     "normalize",
@@ -58,6 +60,7 @@ __all__ = [
 if TYPE_CHECKING:
     from bigexpr.api.compare import compare, rank
     from bigexpr.api.demo import demo
+    from bigexpr.api.explore import explore
     from bigexpr.api.info import info
     from bigexpr.api.normalize import normalize
     from bigexpr.api.predict import Model, load_model, predict

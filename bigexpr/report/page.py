@@ -11,7 +11,7 @@ import pandas as pd
 from bigexpr.report.charts.chart import HALF_WIDTH, Chart
 from bigexpr.report.charts.svg import to_svg
 
-_PREVIEW_ROWS = 40
+_PREVIEW_ROWS = 60
 _LONGEST_CELL = 200
 
 

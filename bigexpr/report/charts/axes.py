@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bigexpr.report.charts.text import shortened
+from bigexpr.report.charts.text import LONGEST, shortened
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ def counts(label: str, *values: ArrayLike, room: float = 1.0) -> Axis:
     return Axis(label, 0, axis.end, axis.ticks, grid=True)
 
 
-def shares(label: str, *values: ArrayLike) -> Axis:
+def shares(label: str, *values: ArrayLike, most: int = 7) -> Axis:
     """An axis of fractions, named as percentages; without `values`, from none to all."""
-    axis = numbers(label, *(values or (0, 1)))
+    axis = numbers(label, *(values or (0, 1)), most=most)
     ticks = [(at, f"{100 * at:.4g}%") for at, _ in axis.ticks if 0 <= at <= 1 + 1e-9]
     return Axis(label, axis.start, axis.end, ticks, grid=True)
 
@@ -62,9 +62,10 @@ def logarithms(label: str, *values: ArrayLike) -> Axis:
     return Axis(label, low, high, ticks, grid=True)
 
 
-def rows(names: Sequence[object], label: str = "") -> Axis:
+def rows(names: Sequence[object], longest: int = LONGEST, label: str = "") -> Axis:
     """Names from the top down, at 0, 1, 2 and so on."""
-    return Axis(label, len(names) - 0.5, -0.5, columns(names).ticks)
+    ticks = [(row, shortened(name, longest)) for row, name in enumerate(names)]
+    return Axis(label, len(names) - 0.5, -0.5, ticks)
 
 
 def columns(names: Sequence[object], label: str = "") -> Axis:

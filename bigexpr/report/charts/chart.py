@@ -103,6 +103,7 @@ class Chart:
     width: int = HALF_WIDTH
     height: float = 230
     columns: int | None = None
+    scale: Sequence[Key] = ()  # a second legend, for shades
 
 
 def _flat(*parts: ArrayLike) -> list[np.ndarray]:

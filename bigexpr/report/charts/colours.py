@@ -59,13 +59,13 @@ class Palette:
     def shape(self, code: int) -> Shape:
         return _SHAPES[max(code, 0) // len(self.colours) % len(_SHAPES)]
 
-    def titles(self) -> list[str]:
+    def titles(self, numbered: bool = False) -> list[str]:
         return [
-            shortened(f"{code + 1} · {name}" if self.numbered else name)
+            shortened(f"{code + 1} · {name}" if numbered or self.numbered else name)
             for code, name in enumerate(self.names)
         ]
 
-    def keys(self) -> list[Key]:
+    def legend(self) -> list[Key]:
         return [Key(name, self.colour(i), self.shape(i)) for i, name in enumerate(self.titles())]
 
     def points(
@@ -92,8 +92,8 @@ def diverging(values: ArrayLike, limit: float) -> np.ndarray:
 
 def diverging_keys(title: str, limit: float) -> list[Key]:
     values = np.linspace(-limit, limit, 5)
-    names = [f"{value:g}".replace("-", "−") for value in values]
-    return [Key(title), *map(Key, names, diverging(values, limit), ["s"] * 5)]
+    steps = zip(values, diverging(values, limit), strict=True)
+    return [Key(title), *(Key(f"{at:g}".replace("-", "−"), fill, "s") for at, fill in steps)]
 
 
 def sequential(shares: ArrayLike) -> np.ndarray:

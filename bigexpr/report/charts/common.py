@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bigexpr.report.charts import axes
+from bigexpr.report.charts import axes, text
 from bigexpr.report.charts.axes import Axis
-from bigexpr.report.charts.chart import INK, MUTED, Boxes, Label, Lines, Mark, Panel
-from bigexpr.report.charts.colours import NEUTRAL, sequential
+from bigexpr.report.charts.chart import INK, MUTED, Boxes, Label, Lines, Mark, Panel, Points
+from bigexpr.report.charts.colours import NEUTRAL, Palette, sequential
 
 
 def rows_height(n_rows: int) -> float:
@@ -66,12 +66,24 @@ def verticals(marked: dict[str, float], x: Axis, y: Axis) -> list[Mark]:
     names: list[Mark] = []
     for row, (name, at) in enumerate(marked.items()):
         lines.append(Lines([at, at], [y.start, y.end], MUTED, dashed=True))
-        down = -7 - 14 * row
-        if x.share(at) < 0.55:
-            names.append(Label(at, y.end, name, INK, "left", (4, down), optional=True))
-        else:
-            names.append(Label(at, y.end, name, INK, "right", (-4, down), optional=True))
+        names.append(beside(at, y.end, name, x, up=-7 - 14 * row))
     return lines + names
+
+
+def beside(x: float, y: float, name: str, across: Axis, up: float = 0) -> Label:
+    """A name beside a point, toward the middle of the panel, if it fits."""
+    if across.share(x) < 0.55:
+        return Label(x, y, name, INK, "left", (6, up), optional=True)
+    return Label(x, y, name, INK, "right", (-6, up), optional=True)
+
+
+def class_dots(values: np.ndarray, palette: Palette) -> list[Mark]:
+    """(row, class) values as a dot for each class in each row of `axes.rows`."""
+    at, size = np.arange(len(values)), 6 if palette.numbered else 8
+    return [
+        Points(own, at, palette.colour(code), palette.shape(code), size, 0.9, [name] * len(at))
+        for code, (name, own) in enumerate(zip(palette.names, values.T, strict=True))
+    ]
 
 
 def cells(colours: np.ndarray, gap: float = 0.0) -> Boxes:
@@ -89,6 +101,13 @@ def written_cells(shares: np.ndarray, words: np.ndarray) -> list[Mark]:
         if word
     ]
     return [cells(sequential(shares), gap=0.03), *labels]
+
+
+def fitting_counts(counts: np.ndarray, width: float) -> np.ndarray:
+    """Text for the cells of a table `width` pixels wide: none for zeros, or where too long."""
+    words = counts.astype(str)
+    fits = np.char.str_len(words) * text.width("0") <= width / counts.shape[1]
+    return np.where((counts > 0) & fits, words, "")
 
 
 def scattered(rows: ArrayLike) -> np.ndarray:

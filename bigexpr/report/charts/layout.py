@@ -33,9 +33,15 @@ class Frame:
     def y(self, values: ArrayLike) -> np.ndarray:
         return self.top + self.height * (1 - self.panel.y.share(values))
 
+    @property
+    def title_left(self) -> float:
+        """A title too long for the panel ends at its right edge, over the names of its rows."""
+        overhang = 1.12 * text.width(self.panel.title, text.TITLE_SIZE) - self.width  # in bold
+        return self.left - min(max(overhang, 0), _left_margin(self.panel))
+
 
 def arrange(chart: Chart) -> tuple[list[Frame], float]:
-    """The frames, with the legend as the last, and the chart's height."""
+    """The frames, with the legends last, and the chart's height."""
     across = chart.columns or len(chart.panels)
     columns = [chart.panels[first::across] for first in range(across)]
     margins = [max(map(_left_margin, column), default=0) for column in columns]
@@ -52,8 +58,8 @@ def arrange(chart: Chart) -> tuple[list[Frame], float]:
             )
             left += margin + unit * weight + _GUTTER
         top += chart.height + 4 + LINE * max(_lines(panel.x) for panel in row)
-    if chart.legend:
-        frames.append(_legend(chart.legend, top + 4, chart.width))
+    for keys in filter(None, (chart.scale, chart.legend)):
+        frames.append(_legend(keys, top + 4, chart.width))
         top += 4 + frames[-1].height
     return frames, math.ceil(top + 2)
 

@@ -49,7 +49,7 @@ def to_figure(chart: Chart) -> Figure:
             for mark in panel.marks:
                 _draw(mark, axes)
             axes.set(xlim=(panel.x.start, panel.x.end), ylim=(panel.y.start, panel.y.end))
-            axes.set_title(panel.title)
+            axes.set_title(panel.title, x=(frame.title_left - frame.left) / frame.width)
             _name(axes.xaxis, panel.x)
             _name(axes.yaxis, panel.y)
             if panel.top:

@@ -65,7 +65,7 @@ def _axes(frame: Frame) -> Iterator[str]:
             yield from _text(axis.label, middle, edge + (11 + LINE * bool(axis.ticks)) * outward)
     above = frame.top - 12 - (2 * LINE if panel.top else 0)
     bold = f' font-weight="bold" font-size="{text.TITLE_SIZE}"'
-    yield from _text(panel.title, frame.left, above, anchor="start", style=bold)
+    yield from _text(panel.title, frame.title_left, above, anchor="start", style=bold)
 
 
 def _mark(mark: Mark, frame: Frame) -> Iterator[str]:

@@ -4,10 +4,10 @@ import unicodedata
 
 SIZE = 11  # pixels, as are all lengths in a chart
 TITLE_SIZE = 12
-_LONGEST = 40
+LONGEST = 40
 
 
-def shortened(name: object, longest: int = _LONGEST) -> str:
+def shortened(name: object, longest: int = LONGEST) -> str:
     """A name on one line, cut in the middle if need be, since ids often differ at the end."""
     text = "".join(sign if sign.isprintable() else " " for sign in str(name))
     if len(text) <= longest:

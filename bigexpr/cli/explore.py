@@ -1,0 +1,25 @@
+from typing import Any
+
+import click
+
+from bigexpr.cli import options, terminal
+
+
+@click.command()
+@click.argument("data")
+@options.out
+@options.label(required=False)
+@click.option(
+    "--batch", metavar="COLUMN", help="Also colour samples by this. Default: a study or batch."
+)
+@options.reading
+@options.selecting
+@options.filtering
+@options.low_variance
+@options.figure_formats
+@options.running
+def explore(data: str, **given: Any) -> None:
+    """Look at a cohort: its values, genes, outliers and batch effects."""
+    from bigexpr.api.explore import explore
+
+    terminal.call(explore, data, **given)

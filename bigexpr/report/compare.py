@@ -1,0 +1,219 @@
+"""The report of `compare`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bigexpr.errors import counted
+from bigexpr.report import wording
+from bigexpr.report.charts import axes, common
+from bigexpr.report.charts.chart import (
+    FAINT,
+    FULL_WIDTH,
+    INK,
+    Chart,
+    Key,
+    Panel,
+    Points,
+)
+from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
+from bigexpr.report.charts.text import shortened
+from bigexpr.report.page import Figure, Highlight, Report, Section, Table
+from bigexpr.workflows.rank import LEVEL, TOP, Comparison
+
+_LONGEST_NAME = 60
+_MOST_GENES, _MOST_SELECTIONS = 20, 3
+
+
+def build(found: Comparison) -> Report:
+    trials = found.trials
+    fitted_once = (
+        "Steps that see no labels, such as the gene filter, were fitted once on all samples. "
+        "Whatever sees labels was fitted again in each draw."
+    )
+    return Report(
+        title=f"Which workflow best predicts {shortened(trials.label)}?",
+        answer=[*_paragraphs(found.verdict), fitted_once],
+        highlights=_highlights(found),
+        sections=[
+            Section("The best workflows", [_top_ten(found), _tests(found), _recalls(found)]),
+            Section(
+                "What matters", [_by(found, "learner"), _by(found, "selection"), _genes(found)]
+            ),
+            Section("Every workflow", [_ranking(found), _rules(found)]),
+        ],
+        methods=_methods(found),
+    )
+
+
+def _paragraphs(verdict: str) -> list[str]:
+    """The first sentence, then the rest."""
+    first, stop, rest = verdict.partition(". ")
+    return [first + stop.strip(), rest] if rest else [first]
+
+
+def _metric(found: Comparison) -> str:
+    return found.metric.replace("_", " ")
+
+
+def _highlights(found: Comparison) -> list[Highlight]:
+    expected, trials = found.corrected, found.trials
+    items = [Highlight(f"{found.ranking[found.metric][0]:.1%}", f"best {_metric(found)}", "mean")]
+    if np.isfinite(expected.value):
+        interval = wording.interval(expected)
+        items.append(Highlight(f"{expected.value:.1%}", "to expect of it", interval))
+    return [
+        *items,
+        Highlight(f"{found.chance:.1%}", "by guessing", "always the commonest class"),
+        Highlight(f"{len(found.ranking):,}", "workflows", str(trials.draws)),
+        Highlight(f"{len(trials.samples):,}", "samples", f"in {len(trials.classes)} classes"),
+    ]
+
+
+def _top_ten(found: Comparison) -> Figure:
+    top = found.ranking.head(TOP)
+    five = top[["min", "q1", "median", "q3", "max"]].to_numpy()
+    fills = [ACCENT, *np.where(found.tests["worse"], FAINT, NEUTRAL)]
+    x = axes.shares(f"{_metric(found).capitalize()} in each draw", five, found.chance)
+    y = replace(axes.rows(top["workflow"].tolist(), _LONGEST_NAME), end=-1)
+    means = top[found.metric], np.arange(len(top))
+    marks = [
+        *common.verticals({"guessing": found.chance}, x, y),
+        *common.box_plots(five, fills),
+        Points(*means, INK, "D", 9),
+        Points(*means, "#ffffff", "D", 6),
+    ]
+    names = {ACCENT: "the best", NEUTRAL: "cannot be told from it", FAINT: "significantly worse"}
+    legend = [Key(name, fill, "s") for fill, name in names.items() if fill in fills]
+    return Figure(
+        "top_workflows",
+        "The top ten" if len(top) == TOP else "The workflows",
+        "Minimum, quartiles, maximum and mean (◇) over the draws, on the samples left out.",
+        Chart([Panel(x, y, marks)], legend, FULL_WIDTH, common.rows_height(len(top)) + 16),
+        top[["workflow", found.metric, "min", "q1", "median", "q3", "max"]],
+    )
+
+
+def _tests(found: Comparison) -> Table | None:
+    names = {
+        "workflow": "workflow",
+        "median": "median",
+        "median_difference": "below the best's",
+        "wilcoxon_p": "Wilcoxon p",
+        "corrected_t_p": "corrected t p",
+        "holm_p": "Holm p",
+        "worse": "worse",
+    }
+    caption = (
+        "Draws overlap, which makes the Wilcoxon test too eager. The verdict rests on the "
+        "corrected t test, itself an approximation, after Holm's adjustment."
+    )
+    rows = found.tests[list(names)].rename(columns=names)
+    return Table("Each against the best", caption, rows) if len(rows) else None
+
+
+def _recalls(found: Comparison) -> Figure:
+    top, palette = found.ranking.head(TOP), Palette(found.trials.classes)
+    columns = [f"recall_{name}" for name in palette.names]
+    recalls = top[columns].to_numpy()
+    rows = axes.rows(top["workflow"].tolist(), _LONGEST_NAME)
+    panel = Panel(
+        axes.shares("Mean recall"), replace(rows, grid=True), common.class_dots(recalls, palette)
+    )
+    return Figure(
+        "recall_by_class",
+        "Recall of each class",
+        "The share of a class's samples that were called rightly. Accuracy can hide a rare class "
+        "that is always missed.",
+        Chart([panel], palette.legend(), FULL_WIDTH, common.rows_height(len(top))),
+        top[["workflow", *columns]],
+    )
+
+
+def _by(found: Comparison, part: str) -> Figure | None:
+    """Each workflow's mean score, in the row of its learner or its selection."""
+    ranking = found.ranking
+    at, names = pd.factorize(ranking[part])
+    if len(names) < 2:
+        return None
+    scores = ranking[found.metric]
+    marks = [
+        Points(scores[1:], at[1:], NEUTRAL, "o", 8, 0.75, ranking["workflow"][1:]),
+        Points(scores[0], at[0], ACCENT, "o", 8, names=ranking["workflow"][0]),
+    ]
+    x = axes.shares(f"Mean {_metric(found)}", scores, most=5)
+    panel = Panel(x, replace(axes.rows(names.tolist(), 32), grid=True), marks)
+    return Figure(
+        f"by_{part}",
+        f"By {part}" if part == "learner" else "By gene selection",
+        "Each point is a workflow.",
+        Chart([panel], height=common.rows_height(len(names))),
+        ranking[[part, "workflow", found.metric]],
+    )
+
+
+def _genes(found: Comparison) -> Figure | None:
+    genes = found.trials.genes.sort_values("share", ascending=False, kind="stable")
+    selections = [
+        name for name in found.ranking["selection"].unique() if name in set(genes["selection"])
+    ]
+    panels = []
+    for selection in selections[:_MOST_SELECTIONS]:
+        top = genes[genes["selection"] == selection].head(_MOST_GENES)
+        rows = replace(axes.rows(top["symbol"].tolist(), 20), start=_MOST_GENES - 0.5)
+        x = axes.shares("Share of the draws", 0, 1, most=3)
+        panels.append(Panel(x, rows, [common.bars(top["share"])], shortened(selection, 24)))
+    if not panels:
+        return None
+    return Figure(
+        "chosen_genes",
+        "The genes chosen most often",
+        "For the best gene selections. A gene that is chosen in few draws owes its place to luck.",
+        Chart(panels, width=FULL_WIDTH, height=common.rows_height(_MOST_GENES)),
+        found.trials.genes,
+    )
+
+
+def _ranking(found: Comparison) -> Table:
+    rows = found.ranking[["workflow", "accuracy", "balanced_accuracy", "sd", "se"]]
+    rows.insert(0, "rank", np.arange(1, len(rows) + 1))
+    caption = (
+        f"Means over the draws. The deviation (sd) is of {_metric(found)}, as is the standard "
+        "error (se), which allows for the draws' overlap."
+    )
+    return Table("The ranking", caption, rows, "ranking.tsv")
+
+
+def _rules(found: Comparison) -> Table | None:
+    caption = "Draws that needed a special rule. None was dropped."
+    return Table("Awkward draws", caption, found.trials.rules) if len(found.trials.rules) else None
+
+
+def _methods(found: Comparison) -> str:
+    trials, draws = found.trials, found.trials.draws
+    n_samples, n_donors = len(trials.samples), len(set(trials.donors))
+    whole = f" from {n_donors:,} donors" if n_donors < n_samples else ""
+    scoring = (
+        "trained on a draw with replacement and tested on the samples left out (the e0 bootstrap)"
+        if draws.method == "bootstrap"
+        else "tested on each stratified fold after training on the others"
+    )
+    parts = [
+        f"{counted(len(found.ranking), 'workflow was', 'workflows were')} scored for predicting "
+        f"{trials.label} ({len(trials.classes)} classes) in {n_samples:,} samples{whole}.",
+        *trials.preparation,
+        "Those steps used no labels and were fitted once, on all samples."
+        * bool(trials.preparation),
+        f"Over the same {draws}, each workflow, with its gene selection, was {scoring}.",
+        "A donor's samples were kept together." * bool(whole),
+    ]
+    if len(found.tests):
+        parts += [
+            f"The best by mean {_metric(found)} was compared with the next {len(found.tests)} by "
+            "the paired Wilcoxon signed-rank test and by the corrected resampled t test (Nadeau "
+            f"and Bengio, 2003), an approximation, with Holm's adjustment at the {LEVEL} level.",
+            "Its score was corrected for its having been chosen by bootstrap bias correction "
+            "(Tsamardinos, Greasidou and Borboudakis, 2018).",
+        ]
+    return " ".join(filter(None, parts))

@@ -1,0 +1,146 @@
+"""The genes that differ between the classes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bigexpr.learn.class_genes import ClassGenes
+from bigexpr.report.charts import axes, colours, common
+from bigexpr.report.charts.chart import (
+    FULL_WIDTH,
+    MUTED,
+    Boxes,
+    Chart,
+    Label,
+    Mark,
+    Panel,
+    Points,
+)
+from bigexpr.report.charts.colours import Palette
+from bigexpr.report.charts.text import shortened
+from bigexpr.report.page import Figure, Section
+from bigexpr.workflows.exploration import Exploration
+
+_Z_LIMIT = 2
+
+
+def section(found: Exploration) -> Section:
+    title, genes = "Genes that tell the classes apart", found.class_genes
+    if not (found.label and genes):
+        return Section(title, [])
+    palette, top = Palette(found.label.names), found.top_genes
+    scale = "log2(CPM + 1)" if found.unit.is_sequencing else "Expression"
+    by_class = top[["gene", "symbol", "importance"]].merge(
+        pd.DataFrame({"class": palette.names}), how="cross"
+    )
+    by_class = by_class.assign(median=genes.medians.ravel(), iqr=genes.iqrs.ravel())
+    return Section(
+        title,
+        [
+            _top_genes(genes, top, palette, scale, by_class),
+            _heat_map(genes, top, palette, found.label.codes, found.samples["sample"]),
+            _spreads(genes, top, palette, by_class),
+            _clusters(genes, found.kept_genes.iloc[genes.ranked]),
+        ],
+    )
+
+
+def _top_genes(
+    genes: ClassGenes, top: pd.DataFrame, palette: Palette, scale: str, numbers: pd.DataFrame
+) -> Figure:
+    rows = axes.rows(top["symbol"].tolist())
+    importance = top["importance"].to_numpy()
+    ranking = Panel(
+        axes.numbers("Fall in accuracy, in standard errors", 0, importance),
+        rows,
+        [common.bars(importance)],
+        "Importance to the forest",
+    )
+    medians = Panel(
+        axes.numbers(scale, genes.medians),
+        axes.unnamed(replace(rows, grid=True)),
+        common.class_dots(genes.medians, palette),
+        "Median in each class",
+        weight=1.8,
+    )
+    return Figure(
+        "top_genes",
+        f"The forest's top {len(top)} genes",
+        "These were chosen with every label in view, so they look better here than they would on "
+        "new samples. Use train or compare for an honest accuracy.",
+        Chart([ranking, medians], palette.legend(), FULL_WIDTH, common.rows_height(len(top))),
+        numbers,
+    )
+
+
+def _heat_map(
+    genes: ClassGenes, top: pd.DataFrame, palette: Palette, codes: np.ndarray, names: pd.Series
+) -> Figure:
+    order = np.argsort(np.nan_to_num(genes.medians, nan=-np.inf).argmax(axis=1), kind="stable")
+    heat, shown = genes.heat[order], codes[genes.shown]
+    marks: list[Mark] = [common.cells(colours.diverging(heat, _Z_LIMIT))]
+    for code in np.unique(shown):
+        first, last = np.flatnonzero(shown == code)[[0, -1]]
+        marks.append(Boxes(first - 0.5, last + 0.5, -0.8, -1.5, palette.colour(code)))
+        if palette.numbered:
+            marks.append(Label((first + last) / 2, -2.1, str(code + 1), MUTED, optional=True))
+    rows = replace(axes.rows(top["symbol"].iloc[order].tolist()), end=-1.5 - palette.numbered)
+    panel = Panel(axes.Axis("", -0.5, len(shown) - 0.5), rows, marks)
+    numbers = pd.DataFrame(heat.T, columns=top["gene"].iloc[order].tolist())
+    numbers.insert(0, "sample", names.iloc[genes.shown].to_numpy(), allow_duplicates=True)
+    which = "" if len(shown) == len(codes) else f", for {len(shown)} samples drawn evenly by class"
+    strip = [replace(key, shape="s") for key in palette.legend()]
+    scale = colours.diverging_keys("Standard deviations from the mean", _Z_LIMIT)
+    return Figure(
+        "heat_map",
+        "Those genes in each sample",
+        f"A column for each sample, under the colour of its class{which}.",
+        Chart([panel], strip, FULL_WIDTH, 14 * (len(top) + 2), scale=scale),
+        numbers,
+    )
+
+
+def _spreads(
+    genes: ClassGenes, top: pd.DataFrame, palette: Palette, numbers: pd.DataFrame
+) -> Figure:
+    y = axes.numbers("", 0, genes.iqrs, most=4)
+    size, panels = 5 if palette.numbered else 8, []
+    for place, symbol in enumerate(top["symbol"]):
+        medians, iqrs = genes.medians[place], genes.iqrs[place]
+        marks = [
+            Points(medians[i], iqrs[i], palette.colour(i), palette.shape(i), size, 0.9, name)
+            for i, name in enumerate(palette.names)
+        ]
+        x = axes.numbers("Median" if place >= len(top) - 6 else "", medians, most=4)
+        up = axes.unnamed(y) if place % 6 else replace(y, label="IQR")
+        panels.append(Panel(x, up, marks, shortened(symbol, 15)))
+    return Figure(
+        "median_iqr_by_class",
+        "Level and spread within each class",
+        "A useful gene has medians that lie far apart and small interquartile ranges (IQR).",
+        Chart(panels, palette.legend(), FULL_WIDTH, 76, columns=6),
+        numbers,
+    )
+
+
+def _clusters(genes: ClassGenes, ranked: pd.DataFrame) -> Figure:
+    numbers = ranked.groupby(genes.clusters).agg(
+        genes=("gene", "size"), most_important=("symbol", "first")
+    )
+    numbers = numbers.reset_index(names="cluster")
+    names = [f"{shortened(row.most_important, 20)} · {row.cluster}" for row in numbers.itertuples()]
+    highest = axes.counts("Genes", numbers["genes"], room=1.3)
+    per_panel = 10
+    panels = [
+        replace(common.counted_bars(names[part], numbers["genes"][part], ""), x=highest)
+        for part in (slice(at, at + per_panel) for at in range(0, len(names), per_panel))
+    ]
+    return Figure(
+        "gene_clusters",
+        "Clusters of genes that move together",
+        f"The {len(ranked):,} ranked genes in {len(names)} clusters, each named after its most "
+        "important gene. The genes of one cluster carry much the same information.",
+        Chart(panels, width=FULL_WIDTH, height=18 * min(len(names), per_panel)),
+        numbers,
+    )

@@ -1,0 +1,130 @@
+"""What `explore` found, and how, in words."""
+
+from bigexpr.errors import counted
+from bigexpr.learn import class_genes
+from bigexpr.learn.forest import RANKING_TREES
+from bigexpr.preprocess import tsne
+from bigexpr.report import wording
+from bigexpr.report.charts.text import shortened
+from bigexpr.report.page import Highlight
+from bigexpr.workflows.exploration import Exploration
+
+
+def scale(found: Exploration) -> str:
+    """What the summaries of values and genes are in."""
+    return (
+        f"log2({wording.base_unit(found.unit)} + 1)" if found.unit.is_sequencing else "expression"
+    )
+
+
+def title(found: Exploration) -> str:
+    by = f", by {shortened(found.label.column)}" if found.label else ""
+    return f"A first look at {counted(len(found.samples), 'sample')}{by}"
+
+
+def answer(found: Exploration) -> list[str]:
+    sizes = f"Of {counted(len(found.genes), 'gene')}, {len(found.kept_genes):,} pass the filter."
+    clean = found.outliers.empty and found.duplicates.empty
+    samples = " No sample stands apart, and no two are nearly the same." if clean else ""
+    return [f"{sizes} {_class_genes(found)}".strip(), _structure(found) + samples]
+
+
+def _class_genes(found: Exploration) -> str:
+    if not found.label:
+        return ""
+    if found.genes["anova_p"].isna().all():
+        return "No gene can be tested: that takes two classes, and more samples than classes."
+    passed, chance = found.n_significant, class_genes.SIGNIFICANCE * len(found.kept_genes)
+    sentence = (
+        f"Of those, {counted(passed, 'differs', 'differ')} between the {len(found.label.names)} "
+        f"classes at p < {class_genes.SIGNIFICANCE}, where chance alone would give about "
+        f"{chance:,.0f}."
+    )
+    if passed <= 2 * chance:
+        return f"{sentence} That is little or no sign of a difference."
+    leaders = wording.listed(list(dict.fromkeys(found.top_genes["symbol"]))[:3])
+    return f"{sentence} A random forest leans most on {leaders}."
+
+
+def _structure(found: Exploration) -> str:
+    shares = found.embedding.components.shares
+    sentences = []
+    for component, name in enumerate(("first principal component", "second")):
+        explained = found.followed.iloc[:, component]
+        sentence = f"The {name} holds {shares[component]:.0%}" + " of the variance" * (
+            not component
+        )
+        if len(explained) and explained.max() >= 0.25:
+            column = shortened(explained.idxmax())
+            sentence += f", and “{column}” explains {explained.max():.0%} of it"
+        elif len(explained):
+            sentence += ", and no column of the sheet explains much of it"
+        sentences.append(sentence + ".")
+    return " ".join(sentences)
+
+
+def highlights(found: Exploration) -> list[Highlight]:
+    classes = f"in {counted(len(found.label.names), 'class', 'classes')}" if found.label else ""
+    items = [
+        Highlight(f"{len(found.samples):,}", "samples", classes),
+        Highlight(f"{len(found.kept_genes):,}", "genes kept", f"of {len(found.genes):,}"),
+    ]
+    if found.label:
+        detail = f"ANOVA, p < {class_genes.SIGNIFICANCE}"
+        items.append(Highlight(f"{found.n_significant:,}", "differ by class", detail))
+    return [
+        *items,
+        Highlight(f"{len(found.outliers):,}", "outlying", "samples"),
+        Highlight(f"{len(found.duplicates):,}", "near-duplicate", "pairs of samples"),
+    ]
+
+
+def methods(found: Exploration) -> str:
+    filtering, n_samples = found.filtering, len(found.samples)
+    parts = [f"The data were {len(found.genes):,} genes in {n_samples:,} samples."]
+    if found.unit.is_sequencing:
+        parts.append(
+            wording.quantile_filter(found.unit, filtering.quantile, filtering.min_expression)
+        )
+        parts += [f"That left {len(found.kept_genes):,}.", wording.TMM]
+    else:
+        parts.append(wording.nonspecific_filter(found.dropped, filtering.low_variance))
+    if found.values.error:
+        parts.append(
+            "The quartiles and shorth of all values were read from a histogram with bins of "
+            f"{found.values.error:.2g}."
+        )
+    return " ".join([*parts, *_embedding_methods(found), *_class_methods(found)])
+
+
+def _embedding_methods(found: Exploration) -> list[str]:
+    n_genes, n_samples = len(found.embedding.genes), len(found.samples)
+    which = "kept genes" if n_genes == len(found.kept_genes) else f"{n_genes:,} most variable genes"
+    mapped = min(n_samples, tsne.MOST_FITTED)
+    drawn = (
+        f", on {mapped:,} samples drawn at random, among which the rest were placed by their "
+        "nearest neighbours"
+    )
+    return [
+        f"Principal components were computed exactly from the {which}, standardised. The first "
+        f"{found.embedding.components.scores.shape[1]} were mapped by t-SNE (perplexity "
+        f"{tsne.perplexity(mapped)}, {tsne.ITERATIONS} iterations){drawn * (mapped < n_samples)}."
+    ]
+
+
+def _class_methods(found: Exploration) -> list[str]:
+    if not found.label or found.genes["anova_p"].isna().all():
+        return []
+    parts = ["Each kept gene was tested by one-way ANOVA, uncorrected for multiple testing."]
+    if genes := found.class_genes:
+        which = f"The {len(genes.ranked):,} with p < {class_genes.SIGNIFICANCE}"
+        if len(genes.ranked) < found.n_significant:
+            which = f"The {len(genes.ranked):,} of largest F"
+        parts.append(
+            f"{which} were ranked by out-of-bag permutation importance in a random forest of "
+            f"{RANKING_TREES} trees, and cut into {genes.clusters.max()} clusters by complete "
+            "linkage on one minus the squared Spearman correlation."
+        )
+        if genes.n_samples < len(found.samples):
+            parts.append(f"Both used {genes.n_samples:,} samples, drawn evenly from the classes.")
+    return parts

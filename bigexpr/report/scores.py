@@ -1,0 +1,115 @@
+"""Figures and words on how well calls match the truth, for `train` and `predict`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bigexpr.report import wording
+from bigexpr.report.charts import axes, common
+from bigexpr.report.charts.chart import (
+    FAINT,
+    FULL_WIDTH,
+    HALF_WIDTH,
+    Chart,
+    Lines,
+    Mark,
+    Panel,
+    Points,
+)
+from bigexpr.report.charts.colours import ACCENT, Palette
+from bigexpr.report.charts.text import shortened, width
+from bigexpr.report.page import Figure, Highlight
+from bigexpr.validation.metrics import Scores
+
+VOTE_SHARES = "This model's scores are shares of a vote, not probabilities."
+_DIAGONAL = Lines([0, 1], [0, 1], FAINT, dashed=True)
+
+
+def sentence(scores: Scores, where: str) -> str:
+    """`where` names the samples, as in 'of 95 test samples'."""
+    return (
+        f"The model is right on {scores.accuracy.value:.1%} {where} "
+        f"({wording.interval(scores.accuracy)}). Always calling the largest class would be right "
+        f"on {scores.largest_class_share:.1%}."
+    )
+
+
+def highlights(scores: Scores) -> list[Highlight]:
+    shares = {
+        "accuracy": scores.accuracy,
+        f"sensitivity for {shortened(scores.positive, 24)}": scores.sensitivity,
+        "specificity": scores.specificity,
+    }
+    items = [
+        Highlight(f"{e.value:.1%}", name, wording.interval(e)) for name, e in shares.items() if e
+    ]
+    if scores.positive is None:
+        items.append(
+            Highlight(f"{scores.balanced_accuracy:.1%}", "balanced accuracy", "mean recall")
+        )
+    if auc := scores.auc:
+        detail = f"95% interval {auc.low:.2f} to {auc.high:.2f}"
+        items.append(Highlight(f"{auc.value:.3f}", "area under the ROC curve", detail))
+    return items
+
+
+def confusion(scores: Scores, palette: Palette, caption: str) -> Figure:
+    counts, titles = scores.confusion.to_numpy(), palette.titles()
+    wide = len(titles) > 4 or max(map(width, titles)) > 200
+    room = (FULL_WIDTH if wide else HALF_WIDTH) - 45 - max(map(width, titles))
+    called: Sequence[object] = titles
+    if max(map(width, titles)) + 6 > room / len(titles):
+        called, titles = range(1, len(titles) + 1), palette.titles(numbered=True)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    # Any mistake at all is shaded, however large its class.
+    shades = np.where(counts > 0, np.maximum(shares, 0.15), 0)
+    panel = Panel(
+        axes.columns(called, "Called"),
+        axes.rows(titles, label="True class"),
+        common.written_cells(shades, common.fitting_counts(counts, room)),
+    )
+    height = max(230, 19 * len(titles))
+    return Figure(
+        "confusion",
+        "Calls against the truth",
+        caption,
+        Chart([panel], width=FULL_WIDTH if wide else HALF_WIDTH, height=height),
+        scores.confusion.rename(columns="called_{}".format).reset_index(names="class"),
+    )
+
+
+def roc(scores: Scores, palette: Palette) -> Figure | None:
+    if scores.roc.empty:
+        return None
+    curves = [
+        Lines(own["false_positive_rate"], own["true_positive_rate"], _colour(palette, name), 2)
+        for name, own in scores.roc.groupby("class", sort=False)
+    ]
+    panel = Panel(
+        axes.shares("False positives"), axes.shares("True positives"), [_DIAGONAL, *curves]
+    )
+    of = shortened(scores.positive) if scores.positive else "each class against the rest"
+    legend = () if scores.positive or palette.numbered else palette.legend()
+    caption = f"For {of}, at every threshold. The diagonal is guessing."
+    return Figure("roc", "ROC curve", caption, Chart([panel], legend), scores.roc)
+
+
+def _colour(palette: Palette, name: str) -> str:
+    return palette.colour(list(palette.names).index(name))
+
+
+def calibration(scores: Scores) -> Figure:
+    bins = scores.calibration
+    x, y = bins["confidence"], bins["accuracy"]
+    across = axes.shares("Probability given to the call")
+    marks: list[Mark] = [_DIAGONAL, Lines(x, y, ACCENT, 1.5), Points(x, y, ACCENT, size=8)]
+    for row in bins[::-1].itertuples():
+        up = -10 if row.accuracy > 0.5 else 10
+        marks.append(common.beside(row.confidence, row.accuracy, f"{row.samples:,}", across, up))
+    return Figure(
+        "calibration",
+        "Are the probabilities honest?",
+        "Calls grouped by confidence, with their number. Below the diagonal is too sure.",
+        Chart([Panel(across, axes.shares("Calls that were right"), marks)]),
+        bins,
+    )

@@ -1,0 +1,54 @@
+"""The report of `train`."""
+
+from bigexpr.errors import counted
+from bigexpr.report import scores, wording
+from bigexpr.report.charts.colours import Palette
+from bigexpr.report.charts.text import shortened
+from bigexpr.report.page import Highlight, Report
+from bigexpr.report.train import genes, trust
+from bigexpr.workflows.train import Training
+
+
+def build(training: Training) -> Report:
+    model, headline = training.model, training.headline
+    palette = Palette(model.classes)
+    if len(model.classes) == 2:
+        title = "Telling {} from {}".format(*_positive_first(training))
+    else:
+        title = f"Telling apart {len(model.classes)} classes of {shortened(model.label)}"
+    used = Highlight(f"{len(training.coefficients):,}", "genes used", f"of {len(model.genes):,}")
+    return Report(
+        title=title,
+        answer=[_accuracy(training), " ".join(filter(None, _details(training)))],
+        highlights=[*(scores.highlights(headline) if headline else []), used],
+        sections=[trust.section(training, palette), *genes.sections(training, palette)],
+        methods=f"{model.method} {training.validation_method}",
+    )
+
+
+def _positive_first(training: Training) -> list[str]:
+    ordered = sorted(training.model.classes, key=lambda name: name != training.model.positive)
+    return [shortened(name) for name in ordered]
+
+
+def _accuracy(training: Training) -> str:
+    if training.cross_validation:
+        return scores.sentence(training.cross_validation, "of samples in repeated cross-validation")
+    if tested := training.test_scores:
+        return scores.sentence(
+            tested, f"of {counted(tested.n_samples, 'sample')} that it never saw"
+        )
+    return "No sample was held out, so there is no estimate of this model's accuracy."
+
+
+def _details(training: Training) -> list[str]:
+    model, symbols = training.model, training.coefficients["symbol"]
+    trained = f"It was trained on {counted(sum(model.class_sizes), 'sample')} by {model.recipe}"
+    leaders = f", led by {wording.listed(symbols.unique()[:3])}" if len(symbols) > 3 else ""
+    sentences = [f"{trained}, and uses {counted(len(symbols), 'gene')}{leaders}."]
+    if training.cross_validation and (tested := training.test_scores):
+        sentences.append(
+            f"On the {counted(tested.n_samples, 'sample')} held out, too few to say much, it is "
+            f"right on {tested.accuracy.value:.1%}."
+        )
+    return [*sentences, "" if model.classifier.gives_probabilities else scores.VOTE_SHARES]
