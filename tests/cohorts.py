@@ -30,7 +30,7 @@ class Counts:
 
 
 def counts(sizes=None, n_genes=800, seed=0, fold=4.0, tissue=0, prefix="s"):
-    """Cohorts of one `tissue` share their genes' levels. The first samples of two classes pair up."""
+    """Cohorts of one `tissue` share their genes. Each class has the same first eight patients."""
     sizes = sizes or {"normal": 56, "tumor": 64}
     genes, random = np.random.default_rng([1, tissue]), np.random.default_rng([2, seed])
     level = 2 ** np.where(genes.random(n_genes) < 0.25, -6, genes.normal(7, 2, n_genes))
