@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bigexpr import __version__, locations
+from bigexpr import locations
 from bigexpr.errors import InputError
 from bigexpr.locations import Location
 
@@ -10,7 +10,7 @@ from bigexpr.locations import Location
 def require_same_versions(client: Any) -> None:
     # Dask's own query needs nothing unpickled, so it works where bigexpr is not installed.
     found = client.get_versions(packages=["bigexpr"])
-    ours = _versions(found["client"]) | {"bigexpr": __version__}
+    ours = _versions(found["client"])
     for node, record in {"scheduler": found["scheduler"], **found["workers"]}.items():
         for name, version in _versions(record).items():
             if version != ours[name]:
