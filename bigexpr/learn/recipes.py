@@ -13,6 +13,7 @@ from bigexpr.preprocess.anova import class_moments
 from bigexpr.validation.splits import donor_folds
 
 N_FOLDS = 10
+_PATIENCE = 15
 _WELL_MEASURED_CPM = 10
 
 
@@ -29,7 +30,11 @@ def _fit_path(
     from bigexpr.learn.path import cross_validate_path
 
     folds = donor_folds(codes, donors, N_FOLDS, seed)
-    path = cross_validate_path(features, codes, folds, l1_ratio=l1_ratio, max_genes=max_genes)
+    # With more samples than genes the path runs deep into overfitting, where most of its time goes.
+    patience = _PATIENCE if features.shape[0] > features.shape[1] else None
+    path = cross_validate_path(
+        features, codes, folds, l1_ratio=l1_ratio, max_genes=max_genes, patience=patience
+    )
     coefficients, intercepts = path.coefficients, path.intercepts[path.index_1se]
     scores = path.held_out_scores[path.index_1se].astype(float)
     if coefficients.shape[1] == 1:
