@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from bigexpr.errors import InputError
 from bigexpr.learn import tree_kernels
 from bigexpr.learn.training import Training
 
@@ -30,14 +31,26 @@ class Trees:
         return self.starts, self.genes, self.thresholds, self.lefts, self.calls
 
     def first(self, n_trees: int) -> "Trees":
-        nodes = (array[: self.starts[n_trees]] for array in self.arrays[1:])
-        genes, thresholds, lefts, calls = nodes
+        end = self.starts[n_trees]
+        genes, thresholds, lefts, calls = (array[:end] for array in self.arrays[1:])
         return Trees(self.starts[: n_trees + 1], genes, thresholds, lefts, calls, self.n_classes)
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         features = np.ascontiguousarray(features, np.float64)
+        if not self._is_sound(features.shape[1]):
+            raise InputError("The model's trees are damaged. Train it again.")
         votes = tree_kernels.count_votes(features, *self.arrays, self.n_classes)
         return votes / (len(self.starts) - 1)
+
+    def _is_sound(self, n_genes: int) -> bool:
+        """Compiled code trusts the arrays, which may have come from a file."""
+        return (
+            self.genes.shape == self.thresholds.shape == self.lefts.shape == self.calls.shape
+            and self.genes.dtype == self.calls.dtype == np.uint32
+            and self.genes.max() < n_genes
+            and self.calls.max() < self.n_classes
+            and tree_kernels.lead_to_leaves(self.starts, self.thresholds, self.lefts)
+        )
 
     def gene_weights(self, n_genes: int) -> np.ndarray:
         """The number of splits on each gene."""
@@ -49,7 +62,7 @@ class Trees:
 
 @dataclass(frozen=True)
 class Forest:
-    """Fully grown Gini trees, each split the best of `mtry` random genes; 0 means their root."""
+    """Fully grown Gini trees, each split the best of `mtry` random genes; 0 means √genes."""
 
     trees: int = 500
     mtry: int = 0

@@ -1,4 +1,4 @@
-"""Growing and walking small classification trees, some hundred thousand a second.
+"""Growing and walking small classification trees, without an allocation for each.
 
 Trees lie one after another in flat arrays of nodes. A sample at a node moves to
 `lefts[node] + (its value of genes[node] > thresholds[node])`. A leaf leads to itself, and
@@ -17,6 +17,7 @@ from bigexpr.compiled import kernel
 
 _ONE = np.uint64(1)
 _HALF = np.uint64(32)
+_BITS = np.uint64(64)
 
 
 @intrinsic
@@ -54,39 +55,24 @@ def grow_trees(
     """
     n_genes, n_samples = values.shape
     most = len(seeds) * 2 * n_samples
-    starts = np.zeros(len(seeds) + 1, np.uint32)
-    genes, thresholds = np.empty(most, np.uint32), np.empty(most, np.float64)
-    lefts, calls = np.empty(most, np.uint32), np.empty(most, np.uint32)
-    weights, members = np.empty(n_samples, np.int64), np.empty(n_samples, np.uint32)
-    spans = np.empty((2 * n_samples, 2), np.uint64)
+    starts, thresholds = np.zeros(len(seeds) + 1, np.uint32), np.empty(most, np.float64)
+    genes, lefts = np.empty(most, np.uint32), np.empty(most, np.uint32)
+    calls, members = np.empty(most, np.uint32), np.empty(n_samples, np.uint32)
+    candidates, swaps = np.empty(n_genes, np.uint32), np.empty(n_genes, np.uint32)
+    weights, spans = np.empty(n_samples, np.int64), np.empty((2 * n_samples, 2), np.uint64)
     totals, below = np.empty(n_classes, np.int64), np.empty(n_classes, np.int64)
-    candidates, swaps = np.arange(n_genes).astype(np.uint32), np.empty(n_genes, np.uint32)
     marks = np.zeros(n_samples // 64 + 1, np.uint64)
+    for gene in range(n_genes):
+        candidates[gene] = gene
     used = 0
     for tree in range(len(seeds)):
-        state = seeds[tree]
-        weights[:] = 0
-        for _ in range(len(owners)):
-            state, row = _random_below(state, len(owners))
-            weights[owners[row]] += 1
-        in_bag = 0
-        for sample in range(n_samples):
-            members[in_bag] = sample
-            in_bag += weights[sample] > 0
+        state, in_bag = _draw_bag(seeds[tree], owners, weights, members)
         root = node = used
         spans[0, 0], spans[0, 1] = 0, in_bag
         used += 1
         while node < used:
             first, last = spans[node - root, 0], spans[node - root, 1]
-            for code in range(n_classes):
-                totals[code] = 0
-            for at in range(first, last):
-                totals[codes[members[at]]] += weights[members[at]]
-            size = squares = call = 0
-            for code in range(n_classes):
-                size += totals[code]
-                squares += totals[code] ** 2
-                call = code if totals[code] > totals[call] else call
+            size, squares, call = _tally(members, first, last, codes, weights, totals)
             genes[node], thresholds[node], lefts[node], calls[node] = 0, np.inf, node, call
 
             # A split scores the sum, over its sides, of squared class weights over the side's
@@ -100,36 +86,27 @@ def grow_trees(
                 candidates[swap], candidates[tried] = candidates[tried], gene
                 tried += 1
 
-                # Marking the members' ranks in a bit set sorts them without a comparison.
-                word = np.uint64(0)
-                for at in range(first, last):
-                    rank = np.uint64(ranks[gene, members[at]])
-                    if rank < 64:
-                        word |= _ONE << rank
-                    else:
-                        marks[rank >> np.uint64(6)] |= _ONE << (rank & np.uint64(63))
-                for code in range(n_classes):
-                    below[code] = 0
-                left_size = left_squares = cross = 0
-                base, previous = np.uint64(0), np.uint32(0)
+                word = _mark_ranks(ranks, gene, members, first, last, marks)
+                below[:] = 0
+                left_size, left_squares, rest = 0, 0, squares
+                block, previous = np.uint64(0), np.uint32(0)
                 for _ in range(first, last):
                     while not word:
-                        base += np.uint64(64)
-                        word, marks[base >> np.uint64(6)] = marks[base >> np.uint64(6)], 0
-                    member = order[gene, base + _lowest_set_bit(word)]
+                        block += _ONE
+                        word, marks[block] = marks[block], 0
+                    member = order[gene, block * _BITS + _lowest_set_bit(word)]
                     word &= word - _ONE
-                    right_size, right_squares = size - left_size, squares - 2 * cross + left_squares
-                    gain = float(left_squares * right_size + right_squares * left_size)
-                    scale = float(left_size * right_size)
+                    # The score of cutting before this member is gain / scale.
+                    gain = float(left_squares * size + rest * left_size)
+                    scale = float(left_size * (size - left_size))
                     if gain > best * scale and values[gene, previous] < values[gene, member]:
                         best, genes[node] = gain / scale, gene
                         low, high = values[gene, previous], values[gene, member]
-                    kind, weight = codes[member], weights[member]
-                    left_squares += weight * (2 * below[kind] + weight)
-                    cross += weight * totals[kind]
-                    below[kind] += weight
+                    code, weight, previous = codes[member], weights[member], member
+                    left_squares += weight * (2 * below[code] + weight)
+                    rest -= 2 * weight * totals[code]
+                    below[code] += weight
                     left_size += weight
-                    previous = member
             # Undoing the shuffle makes each tree depend on its own seed alone.
             for undo in range(tried - 1, -1, -1):
                 swap = swaps[undo]
@@ -138,11 +115,7 @@ def grow_trees(
             if low < high:
                 middle = (low + high) / 2
                 thresholds[node], lefts[node] = (middle if middle < high else low), used
-                gene, border = genes[node], first
-                for at in range(first, last):
-                    member = members[at]
-                    members[at], members[border] = members[border], member
-                    border += np.uint64(values[gene, member] <= low)
+                border = _partition(members, first, last, values, genes[node], low)
                 spans[used - root, 0], spans[used - root, 1] = first, border
                 spans[used - root + 1, 0], spans[used - root + 1, 1] = border, last
                 used += 2
@@ -155,6 +128,93 @@ def grow_trees(
         lefts[:used].copy(),
         calls[:used].copy(),
     )
+
+
+@kernel
+def _draw_bag(
+    state: np.uint64, owners: np.ndarray, weights: np.ndarray, members: np.ndarray
+) -> tuple[np.uint64, int]:
+    """Fill in how often each sample is drawn, list those that are, and count them."""
+    weights[:] = 0
+    for _ in range(len(owners)):
+        state, row = _random_below(state, len(owners))
+        weights[owners[row]] += 1
+    in_bag = 0
+    for sample in range(len(weights)):
+        members[in_bag] = sample
+        in_bag += weights[sample] > 0
+    return state, in_bag
+
+
+@kernel
+def _tally(
+    members: np.ndarray,
+    first: np.uint64,
+    last: np.uint64,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+) -> tuple[int, int, int]:
+    """Fill in each class's weight; return their sum, their sum of squares and the heaviest."""
+    totals[:] = 0
+    for at in range(first, last):
+        totals[codes[members[at]]] += weights[members[at]]
+    size = squares = call = 0
+    for code in range(len(totals)):
+        size += totals[code]
+        squares += totals[code] * totals[code]
+        call = code if totals[code] > totals[call] else call
+    return size, squares, call
+
+
+@kernel
+def _mark_ranks(
+    ranks: np.ndarray,
+    gene: int,
+    members: np.ndarray,
+    first: np.uint64,
+    last: np.uint64,
+    marks: np.ndarray,
+) -> np.uint64:
+    """Sort the members without a comparison, as a bit set. Its first word stays in a register."""
+    word = np.uint64(0)
+    for at in range(first, last):
+        rank = np.uint64(ranks[gene, members[at]])
+        if rank < _BITS:
+            word |= _ONE << rank
+        else:
+            marks[rank // _BITS] |= _ONE << (rank % _BITS)
+    return word
+
+
+@kernel
+def _partition(
+    members: np.ndarray,
+    first: np.uint64,
+    last: np.uint64,
+    values: np.ndarray,
+    gene: int,
+    low: float,
+) -> np.uint64:
+    """Move the members that go left to the front, and return where they end."""
+    border = first
+    for at in range(first, last):
+        member = members[at]
+        members[at], members[border] = members[border], member
+        border += np.uint64(values[gene, member] <= low)
+    return border
+
+
+@kernel
+def lead_to_leaves(starts: np.ndarray, thresholds: np.ndarray, lefts: np.ndarray) -> bool:
+    """Whether every walk from a root stays within the arrays, and ends."""
+    sound = len(starts) > 1
+    for root in starts[:-1]:
+        sound &= 0 <= root < len(lefts)
+    for node in range(len(lefts)):
+        leaf = (lefts[node] == node) & (thresholds[node] == np.inf)
+        sound &= leaf | ((node < lefts[node]) & (lefts[node] < len(lefts) - 1))
+    return sound
 
 
 @kernel

@@ -40,8 +40,8 @@ class Checkpoints:
 
     def keys(self) -> set[str]:
         system, path = locations.filesystem(self.folder)
-        system.invalidate_cache(path)
-        files = system.ls(path, detail=False) if system.isdir(path) else []
+        with locations.reaching(self.folder):
+            files = system.ls(path, detail=False) if system.isdir(path) else []
         names = (file.rpartition("/")[2] for file in files)
         return {name[5:-4] for name in names if _OURS.fullmatch(name)}
 
@@ -63,12 +63,12 @@ class Checkpoints:
     def remove(self) -> None:
         """Only our own files; the folder stays if it holds anything else."""
         system, path = locations.filesystem(self.folder)
-        if files := [locations.filesystem(self._file(key))[1] for key in self.keys()]:
-            for file in files:
-                system.rm_file(file)
-            if not locations.is_remote(self.folder):
-                with contextlib.suppress(OSError):
-                    system.rmdir(path)
+        with locations.reaching(self.folder):
+            for key in self.keys():
+                system.rm_file(locations.filesystem(self._file(key))[1])
+        if not locations.is_remote(self.folder):
+            with contextlib.suppress(OSError):
+                system.rmdir(path)
 
     def _file(self, key: str) -> str:
         return locations.join(self.folder, f"draw-{key}.npz")

@@ -7,6 +7,7 @@ from scipy.spatial.distance import squareform
 from scipy.stats import spearmanr
 from sklearn.svm import SVC
 
+from bigexpr import InputError
 from bigexpr.learn.forest import Forest, forest_importance
 from bigexpr.learn.gene_clusters import cluster_genes
 from bigexpr.learn.neighbours import Knn
@@ -126,6 +127,17 @@ def test_a_forest_is_the_same_alone_and_as_the_start_of_a_larger_one():
     for first, second in zip(start.arrays, alone.arrays, strict=True):
         np.testing.assert_array_equal(first, second)
     assert len(Forest(70, 3).fit(shared).starts) == 71
+
+
+@pytest.mark.parametrize(
+    ("array", "value"), [("genes", 12), ("lefts", 0), ("lefts", 999), ("calls", 9), ("starts", 999)]
+)
+def test_damaged_trees_are_refused_before_they_are_walked(array, value):
+    training = random_training(0)
+    trees = Forest(3).fit(training)
+    getattr(trees, array)[1] = value
+    with pytest.raises(InputError, match="damaged"):
+        trees.probabilities(training.features)
 
 
 def test_importance_finds_the_genes_that_matter():
