@@ -18,6 +18,8 @@ def tmm_reference(counts):
 def tmm_factor(sample, reference):
     total, size = sample.sum(), reference.sum()
     both = (sample > 0) & (reference > 0)
+    if not both.any():
+        return 1.0
     y, r = sample[both], reference[both]
     m = np.log2((y / total) / (r / size))
     a = (np.log2(y / total) + np.log2(r / size)) / 2
