@@ -22,11 +22,13 @@ _PUBLIC = {
     "SVMClassifier": "bigexpr.learn.learners",
     "TMMNormalizer": "bigexpr.learn.transformers",
     "compare": "bigexpr.api.compare",
+    "convert": "bigexpr.api.convert",
     "demo": "bigexpr.api.demo",
     "explore": "bigexpr.api.explore",
     "info": "bigexpr.api.info",
     "load_model": "bigexpr.api.predict",
     "normalize": "bigexpr.api.normalize",
+    "open": "bigexpr.api.open",
     "predict": "bigexpr.api.predict",
     "rank": "bigexpr.api.compare",
     "train": "bigexpr.api.train",
@@ -47,11 +49,13 @@ __all__ = [
     "SVMClassifier",
     "TMMNormalizer",
     "compare",
+    "convert",
     "demo",
     "explore",
     "info",
     "load_model",
     "normalize",
+    "open",
     "predict",
     "rank",
     "train",
@@ -59,10 +63,12 @@ __all__ = [
 
 if TYPE_CHECKING:
     from bigexpr.api.compare import compare, rank
+    from bigexpr.api.convert import convert
     from bigexpr.api.demo import demo
     from bigexpr.api.explore import explore
     from bigexpr.api.info import info
     from bigexpr.api.normalize import normalize
+    from bigexpr.api.open import open
     from bigexpr.api.predict import Model, load_model, predict
     from bigexpr.api.train import train
     from bigexpr.errors import InputError

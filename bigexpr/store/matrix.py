@@ -1,19 +1,22 @@
 """The matrix that every analysis starts from, in memory or in chunks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from bigexpr import cluster
+from bigexpr import cluster, journal
+from bigexpr.store.sources import BLOCK_VALUES, Mapped, Selected, Source, as_slice, source_of
 from bigexpr.store.unit import Unit
 
 T = TypeVar("T")
-_BLOCK_VALUES = 2_000_000
+Block = tuple[slice, tuple]
+
+_BAND_BYTES = 320 * 2**20
+_FAN_IN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +49,38 @@ class Matrix:
     def in_memory(self) -> bool:
         return isinstance(self.values, np.ndarray)
 
+    @property
+    def source(self) -> Source:
+        return source_of(self.values)
+
     def take_samples(self, positions: np.ndarray) -> "Matrix":
         """The samples at these positions, in that order. Chunked values stay unread."""
-        values = self.values.T[positions].T
+        positions = np.arange(self.n_samples)[positions]
+        if self.in_memory:
+            values = self.values.T[as_slice(positions)].T
+        else:
+            values = Selected(self.source, positions, None).to_dask()
         return replace(self, values=values, samples=self.samples.iloc[positions])
 
     def take_genes(self, positions: np.ndarray) -> "Matrix":
-        return replace(self, values=self.values[positions], genes=self.genes.iloc[positions])
+        positions = np.arange(self.n_genes)[positions]
+        selected = Selected(self.source, np.arange(self.n_samples), positions)
+        return replace(self, values=self._like(selected), genes=self.genes.iloc[positions])
+
+    def map_values(
+        self,
+        kernel: Callable[..., np.ndarray],
+        *shared: Any,
+        per_sample: Any = None,
+        genes: pd.DataFrame,
+        unit: Unit,
+        dtype: Any,
+    ) -> "Matrix":
+        """New values, lazy if these are. `kernel` is called as in `map_blocks`, and returns a
+        (sample, new gene) block in which each row depends on that sample alone.
+        """
+        mapped = Mapped(self.source, kernel, shared, per_sample, len(genes), dtype)
+        return Matrix(self._like(mapped), genes, self.samples, unit)
 
     def map_blocks(
         self, kernel: Callable[..., T], *shared: Any, per_sample: Any = None, description: str
@@ -63,23 +91,12 @@ class Matrix:
         With `per_sample`, an array with a row for each sample, the call is
         `kernel(block, its rows of per_sample, *shared)`. Only a few results are held at once.
         """
-        if self.in_memory:
-            width = max(_BLOCK_VALUES // max(self.n_genes, 1), 1)
-            spans = [slice(start, start + width) for start in range(0, self.n_samples, width)]
-            blocks = [self.values[:, span] for span in spans]
-        else:
-            chunked = self.values.rechunk({0: -1})
-            edges = np.cumsum([0, *chunked.chunks[1]])
-            spans = [slice(*pair) for pair in pairwise(edges)]
-            blocks = list(chunked.to_delayed().ravel())
-        rows = [() if per_sample is None else (per_sample[span],) for span in spans]
-        if self.in_memory:
-            return cluster.map_threads(_apply, zip(blocks, rows, strict=True), kernel, shared)
-        from dask import delayed
-
-        held = delayed(shared, traverse=False)
-        tasks = [delayed(_apply)(item, kernel, held) for item in zip(blocks, rows, strict=True)]
-        return iter(cluster.compute(tasks, description))
+        source = self.source
+        # On a cluster a task costs about as much as a block, so each takes several.
+        remote = not self.in_memory and cluster.resources().client is not None
+        batches = _batched(_blocks(source, per_sample), 4 if remote else 1)
+        for results in self._run(_apply, batches, description, source, kernel, shared):
+            yield from results
 
     def reduce_blocks(
         self,
@@ -90,17 +107,126 @@ class Matrix:
         description: str,
     ) -> T:
         """As `map_blocks`, with the results merged by `combine`, which must be associative."""
-        results = self.map_blocks(kernel, *shared, per_sample=per_sample, description=description)
-        return reduce(combine, results)
+        if self.in_memory:
+            each = self.map_blocks(kernel, *shared, per_sample=per_sample, description=description)
+            return reduce(combine, each)
+        tree = self.reduction(kernel, combine, *shared, per_sample=per_sample)
+        return cluster.compute([tree], description)[0]
+
+    def reduction(
+        self, kernel: Callable[..., T], combine: Callable, *shared: Any, per_sample: Any = None
+    ) -> Any:
+        """`reduce_blocks` as a Dask graph: a tree whose leaves each fold up to 16 blocks."""
+        from dask import delayed
+
+        source = self.source
+        blocks = _blocks(source, per_sample)
+        held = delayed((source, kernel, combine, shared), traverse=False)
+        leaves = _batched(blocks, min(len(blocks) // 64 + 1, 16))
+        level = [delayed(_fold)(delayed(leaf, traverse=False), held) for leaf in leaves]
+        while len(level) > 1:
+            level = [delayed(_merge)(held, *branch) for branch in _batched(level, _FAN_IN)]
+        return level[0]
+
+    def map_gene_blocks(
+        self, kernel: Callable[..., T], *shared: Any, description: str
+    ) -> Iterator[T]:
+        """Yield `kernel(block, *shared)` for each run of genes, in order.
+
+        A block is (gene, sample), C-contiguous, holds every sample, and is the kernel's to change.
+        """
+        source = self.source
+        most = band_bytes() // (source.dtype.itemsize * self.n_samples)
+        height = max(min(max(source.gene_chunk, BLOCK_VALUES // self.n_samples), most), 1)
+        bands = _batched(range(self.n_genes), height)
+        for results in self._run(_apply_to_band, bands, description, source, kernel, shared):
+            yield from results
 
     def load(self) -> "Matrix":
         """The same matrix with its values in memory, each sample's contiguous."""
         if self.in_memory and self.values.T.flags.c_contiguous:
             return self
-        blocks = self.map_blocks(np.asarray, description="Reading")
-        return replace(self, values=np.concatenate(list(blocks)).T)
+        return replace(self, values=read_all(self.source, on_workers=not self.in_memory))
+
+    def _like(self, source: Source) -> Any:
+        return read_all(source, on_workers=False) if self.in_memory else source.to_dask()
+
+    def _run(self, task: Callable, items: list, description: str, *shared: Any) -> Iterator[Any]:
+        run = cluster.map_threads if self.in_memory else cluster.map_tasks
+        return with_progress(run(task, items, *shared), len(items), description)
 
 
-def _apply(item: tuple[np.ndarray, tuple], kernel: Callable[..., T], shared: tuple) -> T:
-    block, rows = item
-    return kernel(np.ascontiguousarray(block.T), *rows, *shared)
+def band_bytes() -> int:
+    """How large a band of genes, across all samples, each task may hold."""
+    where = cluster.resources()
+    return min(_BAND_BYTES, where.memory // (4 * where.threads))
+
+
+def with_progress(results: Iterable[T], total: int, description: str) -> Iterator[T]:
+    with journal.progress(description, total) as advance:
+        for result in results:
+            advance(1)
+            yield result
+
+
+def read_all(source: Source, on_workers: bool) -> np.ndarray:
+    """(gene, sample) values, each sample's contiguous, read in the order they are stored in."""
+    values = np.empty(source.shape[::-1], source.dtype)
+    order = np.argsort(source.groups(np.arange(len(values))), kind="stable")
+    blocks = [order[span] for span in source.spans(order)]
+    if on_workers and cluster.resources().client is not None:
+        read = with_progress(cluster.map_tasks(_read, blocks, source), len(blocks), "Reading")
+        for samples, block in zip(blocks, read, strict=True):
+            values[samples] = block
+    else:
+        list(
+            with_progress(
+                cluster.map_threads(_fill, blocks, source, values), len(blocks), "Reading"
+            )
+        )
+    return values.T
+
+
+def _read(samples: np.ndarray, source: Source) -> np.ndarray:
+    return source.read(samples)
+
+
+def _fill(samples: np.ndarray, source: Source, values: np.ndarray) -> None:
+    if isinstance(span := as_slice(samples), slice):
+        source.fill(values[span], samples, None)
+    else:
+        values[samples] = source.read(samples)
+
+
+def _batched(items: Sequence[Any], size: int) -> list[Any]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _blocks(source: Source, per_sample: Any) -> list[Block]:
+    return [(span, () if per_sample is None else (per_sample[span],)) for span in source.spans()]
+
+
+def _apply(blocks: list[Block], source: Source, kernel: Callable[..., T], shared: tuple) -> list[T]:
+    return [
+        kernel(source.read(np.arange(span.start, span.stop)), *rows, *shared)
+        for span, rows in blocks
+    ]
+
+
+def _fold(blocks: list[Block], held: tuple) -> Any:
+    source, kernel, combine, shared = held
+    return reduce(combine, (_apply([block], source, kernel, shared)[0] for block in blocks))
+
+
+def _merge(held: tuple, *results: Any) -> Any:
+    _, _, combine, _ = held
+    return reduce(combine, results)
+
+
+def _apply_to_band(
+    genes: range, source: Source, kernel: Callable[..., T], shared: tuple
+) -> list[T]:
+    n_samples = source.shape[1]
+    band = np.empty((len(genes), n_samples), source.dtype)
+    source.fill(band.T, np.arange(n_samples), np.asarray(genes))
+    return [kernel(block, *shared) for block in _batched(band, max(BLOCK_VALUES // n_samples, 1))]  # type: ignore[arg-type]

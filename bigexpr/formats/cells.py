@@ -1,0 +1,124 @@
+"""How a text file writes its cells: the delimiter, the decimal mark and what stands for missing."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import isfinite
+
+from bigexpr.errors import InputError
+
+NUMBER, MISSING, TEXT = "n", "-", "t"
+COMMENT_MARKS = ("#", "!", '"#', '"!')
+DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+
+_PADDING = "".join(map(chr, range(33)))
+_MISSING = {"", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none"}
+_PLAIN = r"[+-]?(?:\d+{0}?\d*|{0}\d+)(?:[eE][+-]?\d+)?"
+_GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+(?:{1}\d+)?"
+_ANY_NUMBER = re.compile(r"[+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_WITH_DECIMAL = {mark: re.compile(_PLAIN.format(f"[{mark}]"), re.ASCII) for mark in ".,"}
+_WITH_GROUPS = {
+    mark: re.compile(_GROUPED.format(f"[{mark}]", f"[{other}]"), re.ASCII)
+    for mark, other in (".,", ",.")
+}
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`settled` is false where the first lines held only whole numbers."""
+
+    delimiter: str
+    decimal: str = "."
+    grouped: bool = False
+    settled: bool = True
+
+    def number(self, cell: str) -> float | None:
+        """The cell's value, NaN if it is missing, or None if it is no number."""
+        mark, other = self.decimal, _OTHER_MARK[self.decimal]
+        if _WITH_GROUPS[other].fullmatch(cell):
+            if not self.grouped:
+                return None
+            cell = cell.replace(other, "")
+        elif not self.settled and other in cell:
+            mark = other
+        if _WITH_DECIMAL[mark].fullmatch(cell):
+            value = float(cell.replace(",", "."))
+            return value if isfinite(value) else None
+        return float("nan") if cell.lower() in _MISSING else None
+
+    def __str__(self) -> str:
+        words = f"{DELIMITER_NAMES[self.delimiter]}-separated"
+        if self.decimal == "," and self.settled:
+            words += ", decimal commas"
+        return words + (f", {_OTHER_MARK[self.decimal]!r} between thousands" * self.grouped)
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """A line's trimmed cells."""
+    line = line.strip(_PADDING if delimiter == " " else "\r\n")
+    if '"' in line:
+        try:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            cells = line.split(delimiter)
+    else:
+        cells = re.split(" +", line) if delimiter == " " else line.split(delimiter)
+    return [cell.strip(_PADDING) for cell in cells]
+
+
+def kinds(cells: list[str]) -> str:
+    """A letter for each cell: NUMBER, MISSING or TEXT."""
+    known = {
+        cell: NUMBER if _ANY_NUMBER.fullmatch(cell) else MISSING if is_missing(cell) else TEXT
+        for cell in set(cells)
+    }
+    return "".join(map(known.__getitem__, cells))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def find_delimiter(lines: list[str]) -> str:
+    """The delimiter that cuts the most numbers out of lines of one width."""
+    last = [line for line in lines if line.strip() and not line.startswith(COMMENT_MARKS)][-10:]
+    if sum("\t" in line.strip() for line in last) * 2 > len(last):
+        return "\t"
+
+    def n_numbers(delimiter: str) -> tuple[int, int]:
+        by_width: Counter[int] = Counter()
+        for line in last:
+            if delimiter in line:
+                cells = split(line[:10_000], delimiter)
+                by_width[len(cells) * (len(line) <= 10_000)] += kinds(cells[1:]).count(NUMBER)
+        return max(by_width.values(), default=0), sum(delimiter in line for line in last)
+
+    return max(DELIMITER_NAMES, key=n_numbers)
+
+
+def find_dialect(delimiter: str, numbers: Iterable[str], name: str) -> Dialect:
+    """Tell decimal marks from separators of thousands, by the first rows' numbers."""
+    cells = set(numbers)
+    marked = {mark: [cell for cell in cells if mark in cell] for mark in ".,"}
+    if not marked["."] and not marked[","]:
+        return Dialect(delimiter, "," if delimiter == ";" else ".", settled=False)
+    whole = [cell.lstrip("+-") for cell in cells if "." not in cell and "," not in cell]
+    for mark, other in _OTHER_MARK.items():
+        found = marked[mark]
+        if not found or not all(map(_WITH_GROUPS[mark].fullmatch, found)):
+            continue
+        if any(len(cell) > 3 for cell in whole):
+            continue
+        # Whoever pads 1,230 to three decimals would not leave 7 bare.
+        padded = any(cell != "0" for cell in whole) and any(cell[-1] == "0" for cell in found)
+        if padded or any(cell.count(mark) > 1 or other in cell for cell in found):
+            return Dialect(delimiter, other, grouped=True)
+        if mark == "," and delimiter != ";" and not marked["."]:
+            raise InputError(
+                f"{name}: the comma in {min(found)!r} may mark decimals or thousands. "
+                "Save the file with decimal points, and nothing between thousands."
+            )
+    return Dialect(delimiter, "," if len(marked[","]) > len(marked["."]) else ".")

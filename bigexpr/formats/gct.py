@@ -1,0 +1,46 @@
+"""GCT 1.2 and 1.3, as GTEx and the Broad Institute's tools write them."""
+
+from bigexpr.errors import InputError
+from bigexpr.formats import cells
+from bigexpr.formats.delimited import Head, TextGrid
+from bigexpr.formats.grid import Grid, id_frame
+from bigexpr.formats.layout import Layout
+from bigexpr.formats.roles import Roles, gene_field
+
+
+def is_gct(head: Head) -> bool:
+    return head.lines[0].strip('\t\r ,;"') in ("#1.2", "#1.3") and len(head.lines) > 3
+
+
+def gct_grid(head: Head) -> Grid:
+    delimiter = cells.find_delimiter(head.lines[2:])
+    filled = [at for at, line in enumerate(head.lines) if line.strip(f" \r{delimiter}")]
+    table = [cells.split(head.lines[at], delimiter) for at in filled]
+    try:
+        n_genes, n_samples, *more = (int(cell) for cell in table[1] if cell)
+        n_labels, n_described = more or (1, 0)
+        first_line, width = filled[3 + n_described], 1 + n_labels + n_samples
+        if min(n_samples - 1, n_labels, n_described) < 0:
+            raise ValueError
+    except (ValueError, IndexError):
+        raise InputError(f"{head.name}, line 2: not the sizes of this GCT file.") from None
+    headings, rows = table[2], table[3 + n_described :]
+    if len(headings) < width or any(headings[width:]):
+        raise InputError(
+            f"{head.name}, line 2 declares {n_samples:,} samples, and line 3 names "
+            f"{len(headings) - 1 - n_labels:,}. Correct the one that is wrong."
+        )
+    headings = headings[:width]
+    roles = Roles(0, list(range(1, 1 + n_labels)), list(range(1 + n_labels, width)))
+    numbers = (cell for row in rows for cell in row[1 + n_labels :] if not cells.is_missing(cell))
+    layout = Layout(cells.find_dialect(delimiter, numbers, head.name), headings, roles, first_line)
+    described = {
+        row[0]: (row + [""] * width)[1 + n_labels : width] for row in table[3 : 3 + n_described]
+    }
+    grid = TextGrid.of(head, layout, rows, declared_rows=n_genes, samples_are_rows=False)
+    grid.how, grid.columns = f"GCT, {grid.how}", id_frame(headings[1 + n_labels :], described)
+    # GTEx puts the symbol under Description; others put a sentence.
+    words = all(len(row[1].split()) < 2 for row in rows if len(row) > 1)
+    if n_labels and words and not any(map(gene_field, grid.labels[1:])):
+        grid.labels[1] = "symbol" if headings[1].lower() == "description" else headings[1]
+    return grid

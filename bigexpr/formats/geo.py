@@ -1,0 +1,53 @@
+"""GEO's series matrix: a table below `!` lines that describe its samples."""
+
+from bigexpr.errors import InputError
+from bigexpr.formats import cells
+from bigexpr.formats.delimited import Head, TextGrid
+from bigexpr.formats.grid import Grid, id_frame
+from bigexpr.formats.layout import find_layout
+
+_COLUMNS = {"title": "title", "source_name_ch1": "source_name", "platform_id": "platform"}
+
+
+def is_series_matrix(head: Head) -> bool:
+    return any(line.lstrip('"').startswith("!series_matrix_table_begin") for line in head.lines)
+
+
+def series_grid(head: Head) -> Grid:
+    if (
+        sum(bool(line.strip()) and not line.startswith(cells.COMMENT_MARKS) for line in head.lines)
+        < 2
+    ):
+        raise InputError(
+            f"{head.name} describes its samples but holds no values, as is usual for sequencing. "
+            "Download the series' supplementary counts from GEO, and give those."
+        )
+    layout, rows = find_layout(head.lines, head.name)
+    grid = TextGrid.of(head, layout, rows, samples_are_rows=False)
+    described = [
+        cells.split(line, layout.dialect.delimiter)
+        for line in head.lines
+        if line.lstrip('"').startswith("!Sample_")
+    ]
+    grid.how = f"GEO series matrix, {grid.how}"
+    grid.columns = id_frame(grid.columns.index, _characteristics(described, len(grid.columns)))
+    return grid
+
+
+def _characteristics(described: list[list[str]], n_samples: int) -> dict[str, list[str]]:
+    """A cell such as `tissue: liver` names its own column, since samples may differ in order."""
+    columns: dict[str, list[str]] = {}
+    for key, *values in described:
+        field = key.removeprefix("!Sample_")
+        for sample, cell in enumerate(values[:n_samples]):
+            if field.startswith("characteristics") and cell:
+                name, colon, value = cell.partition(":")
+                name, value = (name.strip(), value.strip()) if colon else ("characteristics", cell)
+                name += "" if field.endswith("ch1") else f" ({field.rpartition('_')[2]})"
+            elif field in _COLUMNS:
+                name, value = _COLUMNS[field], cell
+            else:
+                continue
+            column = columns.setdefault(name, [""] * n_samples)
+            column[sample] = "; ".join(filter(None, [column[sample], value]))
+    return columns

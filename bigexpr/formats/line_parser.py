@@ -1,0 +1,119 @@
+"""A block of text lines to values and labels: the kernel, and the routine for what it declines."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bigexpr.errors import counted
+from bigexpr.formats import cells
+from bigexpr.formats.cells import Dialect
+from bigexpr.formats.grid import Findings, Piece
+from bigexpr.formats.line_kernels import EMPTY, LABEL, fits_float32, parse_lines
+
+_SUMMARY_ROW = re.compile(
+    rb"\n(__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous"
+    rb"|too_low_aQual|not_aligned|alignment_not_unique|(?:Grand )?Totals?|total|TOTAL|Sum)(?=\n)"
+)
+_LINE_FEED = re.compile(rb"\n")
+
+
+class BadLineError(Exception):
+    """Its arguments are the line, counted from 0 within the block, and what is wrong there."""
+
+
+@dataclass(frozen=True)
+class LineParser:
+    """`slots` says what becomes of each column, and `id_label` which LABEL column has the ids."""
+
+    dialect: Dialect
+    slots: np.ndarray
+    headings: Sequence[str]
+    id_label: int
+
+    def parse(self, text: np.ndarray) -> tuple[Piece, int]:
+        """Whole lines, the last with its line feed, as a piece; and how many they were."""
+        n_labels = int(np.count_nonzero(self.slots == LABEL))
+        # A row takes at least a byte for each column. Pages that are never touched cost nothing.
+        values = np.empty((len(text) // len(self.slots) + 1, self.slots.max() + 1))
+        scratch = np.empty(len(text) + 1, np.uint8)
+        marks = ord(self.dialect.delimiter), ord(self.dialect.decimal)
+        labels: list[bytes] = [b""]
+        at, n_rows, n_lines, narrow = 0, 0, 0, True
+        while at < len(text):
+            at, taken, n_bytes, fits = parse_lines(
+                text, at, self.slots, *marks, values[n_rows:], scratch
+            )
+            labels.append(scratch[:n_bytes].tobytes())
+            n_rows, n_lines, narrow = n_rows + taken, n_lines + taken, narrow and fits
+            if line_feed := _LINE_FEED.search(text.data, at):
+                # Latin-1 maps bytes to characters one to one; labels are decoded later, together.
+                line = text[at : line_feed.start()].tobytes().decode("latin-1")
+                if (row := self._any_line(line, values[n_rows], n_lines)) is not None:
+                    labels.append(row.encode("latin-1"))
+                    narrow = narrow and fits_float32(values[n_rows])
+                    n_rows += 1
+                at, n_lines = line_feed.end(), n_lines + 1
+        return self._without_summaries(values[:n_rows], b"".join(labels), n_labels, narrow), n_lines
+
+    def _any_line(self, line: str, values: np.ndarray, number: int) -> str | None:
+        """Fill `values` and return the labels; None for a blank line or a comment."""
+        row, width = cells.split(line, self.dialect.delimiter), len(self.slots)
+        if not any(row) or (line.startswith(cells.COMMENT_MARKS) and not _is_error_code(row[0])):
+            return None
+        if len(row) < width or any(row[width:]):
+            unclosed = " A quote opens here and does not close." * (line.count('"') % 2)
+            raise BadLineError(
+                number,
+                f": {counted(len(row), 'cell')} where the other rows have {width:,}, in the row "
+                f"that starts {row[0][:40]!r}.{unclosed} Mend it; the file may be cut short.",
+            )
+        labels = []
+        for column, (cell, slot) in enumerate(zip(row, self.slots.tolist(), strict=False)):
+            if slot == LABEL:
+                labels.append(cell + "\n")
+            elif slot >= 0 and (value := self.dialect.number(cell)) is not None:
+                values[slot] = value
+            elif slot >= 0 or (slot == EMPTY and cell):
+                raise BadLineError(number, self._bad_cell(column, cell))
+        return "".join(labels)
+
+    def _bad_cell(self, column: int, cell: str) -> str:
+        heading = f" ({self.headings[column][:80]!r})" if self.headings[column] else ""
+        place = f", column {column + 1:,}{heading}: {cell[:40]!r}"
+        if self.slots[column] == EMPTY:
+            return f"{place} stands in a column without a name. Name the column, or remove it."
+        if cells.kinds([cell]) == cells.NUMBER:
+            return (
+                f"{place} is not a number like those above it, whose decimal mark is "
+                f"{self.dialect.decimal!r}. Write them all alike, with nothing between thousands."
+            )
+        return f"{place} is not a number. Correct it, or write NA for a missing value."
+
+    def _without_summaries(
+        self, values: np.ndarray, labels: bytes, n_labels: int, narrow: bool
+    ) -> Piece:
+        rows, names, kept = [], [], []
+        text, counted_to, cell, kept_to = b"\n" + labels, 0, 0, 1
+        for found in _SUMMARY_ROW.finditer(text):
+            cell += text.count(b"\n", counted_to, found.start())
+            counted_to = start = end = found.start()
+            if cell % n_labels == self.id_label:
+                for _ in range(self.id_label):
+                    start = text.rindex(b"\n", 0, start)
+                for _ in range(n_labels - self.id_label):
+                    end = text.index(b"\n", end + 1)
+                rows.append(cell // n_labels)
+                names.append(found[1])
+                kept.append(text[kept_to : start + 1])
+                kept_to = end + 1
+        if rows:
+            values, labels = np.delete(values, rows, axis=0), b"".join([*kept, text[kept_to:]])
+            narrow = narrow or fits_float32(values.ravel())
+        return Piece(values, Findings.of(values, narrow, labels, names))
+
+
+def _is_error_code(cell: str) -> bool:
+    """What a spreadsheet leaves where an id was, such as #N/A or #NAME?."""
+    return bool(re.fullmatch(r"#[A-Z/0]+[!?]?", cell))

@@ -1,0 +1,145 @@
+"""The chunks of `expression`, read and written directly.
+
+They are ordinary Zarr 3 chunks: Blosc LZ4, then a CRC-32C. Going through zarr-python would cost
+more than the decoding does, on one thread, and it would fill in a chunk that is missing.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bigexpr import locations
+from bigexpr.errors import InputError
+from bigexpr.store.sources import MOST_BLOCK_VALUES, Source, as_slice, split_by
+
+# With half the values zero, a gene's samples side by side pack best, and best unshuffled.
+BLOSC = {"cname": "lz4", "clevel": 1, "shuffle": "noshuffle"}
+_CHUNK_VALUES = 2**17
+_CHUNK_SAMPLES = 32
+# The CRC-32C of any bytes followed by their own.
+_INTACT = 0x48674BC7
+
+
+def chunk_shape(n_genes: int, n_samples: int, most_genes: int) -> tuple[int, int]:
+    """(genes, samples) of a chunk: narrow, so that scattered samples are cheap to read."""
+    widest = max(min(MOST_BLOCK_VALUES // n_genes, n_samples), 1)
+    genes = max(min(_CHUNK_VALUES // min(_CHUNK_SAMPLES, widest), n_genes, most_genes), 1)
+    return genes, min(_CHUNK_VALUES // genes, widest)
+
+
+def read_part(store: str, key: str) -> bytes:
+    """One of a store's files."""
+    location = locations.join(store, key)
+    with locations.reaching(location):
+        try:
+            if not locations.is_remote(location):
+                return Path(location).read_bytes()
+            system, path = locations.filesystem(location)
+            return system.cat_file(path)
+        except FileNotFoundError:
+            raise damaged(store, key, "missing") from None
+
+
+def read_chunk(store: str, key: str) -> bytes:
+    """A chunk's bytes, checked against their checksum."""
+    import google_crc32c
+
+    content = read_part(store, key)
+    if len(content) <= 4 or google_crc32c.value(content) != _INTACT:
+        raise damaged(store, key, "damaged (its checksum is wrong)")
+    return content
+
+
+def remove_folder(folder: str) -> None:
+    system, path = locations.filesystem(folder)
+    with locations.reaching(folder):
+        if system.exists(path):
+            system.rm(path, recursive=True)
+
+
+def damaged(store: str, key: str, fault: str) -> InputError:
+    return InputError(
+        f"In the store {locations.shown(store)}, {key} is {fault}. "
+        "Copy the store again, or convert again."
+    )
+
+
+class Chunks(Source):
+    """The values of the store at `store`. `owner` is kept alive with it, in this process."""
+
+    def __init__(
+        self,
+        store: str,
+        shape: tuple[int, int],
+        chunk: tuple[int, int],
+        dtype: Any,
+        owner: Any = None,
+    ) -> None:
+        super().__init__(*shape, dtype)
+        self.store, self.chunk, self.owner = store, chunk, owner
+        self.gene_chunk = chunk[0]
+        whole_chunks = max(self.block_samples // chunk[1], 1) * chunk[1]
+        self.block_samples = max(min(whole_chunks, MOST_BLOCK_VALUES // shape[0]), 1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"owner": None}
+
+    def groups(self, samples: np.ndarray) -> np.ndarray:
+        return samples // self.chunk[1]
+
+    def fill(self, out: np.ndarray, samples: np.ndarray, genes: np.ndarray | None) -> None:
+        width = self.chunk[1]
+        bands = self._bands(genes)
+        chunk = np.empty(self.chunk, self.dtype)
+        for column, places in split_by(samples // width):
+            rows, wanted = as_slice(places), as_slice(samples[places] % width)
+            for band, columns, kept in bands:
+                self._decode(f"expression/c/{band}/{column}", chunk)
+                scattered = not (isinstance(rows, slice) or isinstance(columns, slice))
+                out[np.ix_(rows, columns) if scattered else (rows, columns)] = chunk[:, wanted][
+                    kept
+                ].T
+
+    def _bands(self, genes: np.ndarray | None) -> list[tuple[int, Any, Any]]:
+        """For each row of chunks in use: its number, where its genes go, and which they are."""
+        height, n_genes = self.chunk[0], self.shape[0]
+        if genes is None:
+            return [
+                (start // height, slice(start, start + height), slice(n_genes - start))
+                for start in range(0, n_genes, height)
+            ]
+        return [
+            (band, as_slice(places), as_slice(genes[places] % height))
+            for band, places in split_by(genes // height)
+        ]
+
+    def _decode(self, key: str, chunk: np.ndarray) -> None:
+        from numcodecs import blosc
+
+        content = read_chunk(self.store, key)
+        # Bytes 4 to 8 of a Blosc frame give its size when unpacked.
+        if int.from_bytes(content[4:8], "little") != chunk.nbytes:
+            raise damaged(self.store, key, "not of the size that expression/zarr.json gives")
+        try:
+            blosc.decompress(memoryview(content)[:-4], chunk)
+        except RuntimeError:
+            raise damaged(self.store, key, "damaged") from None
+
+    def write(self, values: np.ndarray, gene: int, sample: int) -> None:
+        """Write (gene, sample) values whose first cell starts a chunk. Twice is harmless."""
+        import google_crc32c
+        from numcodecs import blosc
+
+        height, width = self.chunk
+        chunk = np.empty(self.chunk, self.dtype)
+        for top in range(0, values.shape[0], height):
+            for left in range(0, values.shape[1], width):
+                part = values[top : top + height, left : left + width]
+                if part.shape != self.chunk:
+                    chunk.fill(np.nan)
+                chunk[: part.shape[0], : part.shape[1]] = part
+                packed = blosc.compress(chunk, b"lz4", 1, blosc.NOSHUFFLE)
+                key = f"expression/c/{(gene + top) // height}/{(sample + left) // width}"
+                content = packed + google_crc32c.value(packed).to_bytes(4, "little")
+                locations.write_bytes(locations.join(self.store, key), content)

@@ -1,0 +1,63 @@
+"""A matrix as an xarray Dataset, and back."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bigexpr.errors import InputError
+from bigexpr.formats.grid import id_frame
+from bigexpr.formats.tables import text_cells
+from bigexpr.store import layout
+from bigexpr.store.matrix import Matrix
+from bigexpr.store.part import Part
+from bigexpr.store.unit import Unit
+from bigexpr.store.writing import name_arrays, unit_attributes
+
+
+def to_dataset(matrix: Matrix) -> Any:
+    """`expression(gene, sample)` with the annotation as coordinates, named as in a store."""
+    import xarray
+
+    frames = {"gene": matrix.genes, "sample": matrix.samples}
+    coordinates: dict[str, tuple] = {
+        axis: (axis, frame.index.to_numpy(dtype=object)) for axis, frame in frames.items()
+    }
+    for name, (axis, column) in name_arrays(matrix).items():
+        original = {} if name == column else {"column": column}
+        coordinates[name] = axis, frames[axis][column].to_numpy(dtype=object), original
+    values = {layout.VALUES: (layout.AXES, matrix.values)}
+    return xarray.Dataset(values, coordinates, unit_attributes(matrix))
+
+
+def from_dataset(dataset: Any) -> Part:
+    """A Dataset like `to_dataset`'s, or its DataArray; one sample of it will do."""
+    if not hasattr(dataset, "data_vars"):
+        dataset = dataset.to_dataset(name=layout.VALUES).assign_attrs(dataset.attrs)
+    if "sample" in dataset.coords and "sample" not in dataset.dims:
+        scalars = [name for name in dataset.coords if name != "sample" and not dataset[name].ndim]
+        dataset = dataset.expand_dims("sample").assign_coords(
+            {name: ("sample", [dataset[name].item()], dataset[name].attrs) for name in scalars}
+        )
+    labelled = set(layout.AXES) <= set(dataset.coords)
+    if not labelled or set(getattr(dataset.get(layout.VALUES), "dims", ())) != set(layout.AXES):
+        raise InputError(
+            "The Dataset needs a variable 'expression' on the coordinates 'gene' and 'sample'."
+        )
+    values = dataset[layout.VALUES].transpose(*layout.AXES).data
+    if not values.size:
+        raise InputError("The Dataset has no samples, or no genes.")
+    if values.dtype not in (np.float32, np.float64):
+        values = values.astype(np.float64)
+    named = dataset.attrs.get("unit")
+    unit = Unit(named, dataset.attrs.get("pseudocount", 1.0)) if named else None
+    return Part("the Dataset", values, _frame(dataset, "gene"), _frame(dataset, "sample"), unit)
+
+
+def _frame(dataset: Any, axis: str) -> pd.DataFrame:
+    columns = {
+        str(variable.attrs.get("column", name)): text_cells(pd.Series(variable.values))
+        for name, variable in dataset.variables.items()
+        if variable.dims == (axis,) and name != axis
+    }
+    return id_frame(text_cells(dataset.indexes[axis]), columns)
