@@ -16,6 +16,9 @@ class Calibration:
     intercepts: np.ndarray
     losses: np.ndarray  # (sample,) log-loss
 
+    def applied(self, scores: np.ndarray) -> np.ndarray:
+        return self.slope * scores + self.intercepts
+
 
 def calibrate(scores: np.ndarray, codes: np.ndarray) -> Calibration:
     """Fit to (sample, class) scores by Newton's method.

@@ -68,7 +68,7 @@ def fit_marker_ridge(
     chosen: Calibration = calibrations[penalty][step]
     slopes = np.array([fitted.slope for fitted in calibrations[penalty]])
     path = whole.weights[penalty] * slopes[:, None, None]
-    intercepts = chosen.intercepts + chosen.slope * whole.shares - path[step] @ whole.centre
+    intercepts = chosen.applied(whole.shares) - path[step] @ whole.centre
     if len(intercepts) == 2:
         path, intercepts = path - path[:, :1], intercepts - intercepts[0]
     used = slice(whole.lengths[step])
@@ -98,7 +98,7 @@ def fit_marker_ridge(
         f"penalty and the calibration of the probabilities came from {len(parts)}-fold "
         "cross-validation within the training samples, with the markers found again in each fold."
     )
-    probabilities = softmax(chosen.slope * scores[penalty, step] + chosen.intercepts)
+    probabilities = softmax(chosen.applied(scores[penalty, step]))
     return RecipeFit(classifier, method, tuning, np.mean(again, axis=0), probabilities)
 
 

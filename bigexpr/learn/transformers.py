@@ -10,15 +10,18 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from bigexpr import journal
 from bigexpr.errors import InputError
-from bigexpr.preprocess import unit_inference
 from bigexpr.preprocess.expression_filter import GeneFilter
 from bigexpr.preprocess.normalization import SCALES, Normalization, fit_normalization, rescale
+from bigexpr.preprocess.unit_inference import (
+    FEW_GENES,
+    HIGHEST_LOG,
+    Evidence,
+    check_declared,
+    evident_unit,
+)
 from bigexpr.preprocess.units import linear_genes
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
-
-_FEWEST_TELLING_GENES = 50
-_HIGHEST_LOG = 32
 
 
 class _SequencingStep(BaseEstimator):
@@ -28,15 +31,12 @@ class _SequencingStep(BaseEstimator):
         values = validate_data(
             self, X, reset=fitting, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
         )
-        evidence = unit_inference.Evidence.of(values)
-        is_telling = values.shape[1] >= _FEWEST_TELLING_GENES
         if fitting:
-            self.unit_ = str(_settle(self.unit, evidence, is_telling))
+            self.unit_ = str(_settle(self.unit, values))
         unit = Unit.parse(self.unit_)
-        if is_telling and (reason := unit_inference.contradiction(unit, evidence)):
-            raise InputError(f"These values ({evidence.range}) cannot be {unit}: {reason}.")
+        check_declared(values, unit)
         if fitting and unit.pseudocount >= 1:
-            check_non_negative(np.array([evidence.lowest]), type(self).__name__)
+            check_non_negative(np.fmin.reduce(values, initial=0), type(self).__name__)
         genes, samples = (pd.DataFrame(index=range(size)) for size in values.shape[::-1])
         return Matrix(values.T, genes, samples, unit)
 
@@ -46,19 +46,20 @@ class _SequencingStep(BaseEstimator):
         return tags
 
 
-def _settle(declared: str | None, evidence: unit_inference.Evidence, is_telling: bool) -> Unit:
-    unit = Unit.parse(declared) if declared else unit_inference.evident_unit(evidence)
+def _settle(declared: str | None, values: np.ndarray) -> Unit:
+    evidence = Evidence.of(values)
+    unit = Unit.parse(declared) if declared else evident_unit(evidence)
     if unit is not None and unit.is_sequencing:
         return unit
     if declared:
         raise InputError("This step is for sequencing values. Leave it out for 'normalized' ones.")
-    if is_telling:
+    if values.shape[1] >= FEW_GENES:
         raise InputError(
             f"These values ({evidence.range}) do not show a sequencing unit. "
             "Pass unit=, such as 'counts', 'fpkm' or 'log2-tpm'."
         )
     # A handful of genes cannot show a unit. Whatever could be logarithms is taken as such.
-    return Unit("log2-counts" if evidence.highest <= _HIGHEST_LOG else "counts")
+    return Unit("log2-counts" if evidence.highest <= HIGHEST_LOG else "counts")
 
 
 class ExpressionFilter(SelectorMixin, _SequencingStep):

@@ -36,10 +36,9 @@ def warn_of_fit(model: Model, tuning: Tuning | None, plan: Plan) -> None:
     if not len(model.signature):
         journal.warn("No gene was chosen, so every sample gets the same call.")
     elif tuning and tuning.parameter == "λ" and tuning.index_chosen == len(tuning.values) - 1:
-        cause = "--max-genes ended it" if plan.max_genes else "the classes may separate perfectly"
         journal.warn(
-            f"The chosen λ lies at the end of the path ({cause}). Cross-validation found no "
-            "turning point, so the gene list and the probabilities are less settled than usual."
+            "The chosen λ lies at the end of the path, as when classes separate perfectly. With no "
+            "turning point to go by, the gene list and the probabilities are not well settled."
         )
 
 

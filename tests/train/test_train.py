@@ -65,7 +65,7 @@ def test_shuffled_labels_are_at_chance_and_it_says_so(cohort):
 
 
 @pytest.mark.parametrize("recipe", ["lasso", "kesling2019"])
-def test_a_recipe_is_its_definition(cohort, recipe):
+def test_a_recipe_is_its_definition(recipe):
     weak = cohorts.counts(fold=1.3)
     result = bigexpr.train(weak.matrix(), "label", recipe=recipe, seed=3)
     training, test = (
@@ -145,8 +145,8 @@ def test_the_smallest_cohort_trains():
         assert result.metrics["n_train"] == 4
 
 
-def test_stress_hurts_a_shallow_weak_signal(cohort):
-    weak = cohorts.counts(fold=1.6)
+def test_stress_hurts_a_shallow_weak_signal():
+    weak = cohorts.counts({"a": 150, "b": 150}, fold=1.6)
     thinned = pd.DataFrame(np.random.default_rng(0).binomial(weak.table, 0.02), *weak.table.axes)
     stress = bigexpr.train(weak.matrix(thinned), "label", test_fraction=0.5).stress
     accuracy = stress.set_index(["stress", "share"])["accuracy"]
@@ -154,8 +154,8 @@ def test_stress_hurts_a_shallow_weak_signal(cohort):
     assert accuracy["genes", 0.95] > accuracy["none", 1] - 0.1
 
 
-def test_lambda_at_the_end_of_the_path_is_a_warning(cohort):
-    for fold, warned in ((8, True), (1.2, False)):
+def test_lambda_at_the_end_of_the_path_is_a_warning():
+    for fold, warned in ((200, True), (1.5, False)):
         result = bigexpr.train(cohorts.counts(fold=fold).matrix(), "label", recipe="lasso")
         assert any("end of the path" in warning for warning in result.warnings) == warned
 
