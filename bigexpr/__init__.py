@@ -25,6 +25,7 @@ _PUBLIC = {
     "convert": "bigexpr.api.convert",
     "demo": "bigexpr.api.demo",
     "explore": "bigexpr.api.explore",
+    "export": "bigexpr.api.export",
     "info": "bigexpr.api.info",
     "load_model": "bigexpr.api.predict",
     "normalize": "bigexpr.api.normalize",
@@ -52,6 +53,7 @@ __all__ = [
     "convert",
     "demo",
     "explore",
+    "export",
     "info",
     "load_model",
     "normalize",
@@ -66,6 +68,7 @@ if TYPE_CHECKING:
     from bigexpr.api.convert import convert
     from bigexpr.api.demo import demo
     from bigexpr.api.explore import explore
+    from bigexpr.api.export import export
     from bigexpr.api.info import info
     from bigexpr.api.normalize import normalize
     from bigexpr.api.open import open

@@ -1,1 +1,1 @@
-"""Matrices written in other tools' formats."""
+"""Matrices written in other tools' formats. Each module has `write(source, path, name)`."""

@@ -1,24 +1,52 @@
 """Rows of numbers as TSV or CSV."""
 
+import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from bigexpr.formats.writers.decimal_kernels import SHORTEST, WIDEST_CELL, print_rows
+from bigexpr.formats.writers.source import Source
+
+# R's read.table takes an apostrophe for a quote, and '#' for the start of a comment.
+_NEEDS_QUOTES = re.compile("""[\t,"'#\n\r]""")
+
+
+def write(source: Source, path: Path, name: str) -> None:
+    """Genes as rows. A `.gz` is a run of gzip members, so that all cores compress."""
+    separator = "," if name.lower().removesuffix(".gz").endswith(".csv") else "\t"
+    labels = [
+        separator.join(map(_quoted, row)) for row in zip(*source.labels.values(), strict=True)
+    ]
+
+    def packed(text: bytes | memoryview) -> bytes | memoryview:
+        if not name.lower().endswith(".gz"):
+            return text
+        from isal import igzip
+
+        return igzip.compress(text, compresslevel=2, mtime=0)
+
+    def lines(start: int, rows: np.ndarray) -> bytes | memoryview:
+        return packed(value_lines(labels[start : start + len(rows)], rows, separator))
+
+    with path.open("wb") as file:
+        file.write(packed(header_line(source.header, separator)))
+        file.writelines(source.formatted(lines))
 
 
 def header_line(names: Iterable[str], separator: str) -> bytes:
-    return (separator.join(_quoted(name, separator) for name in names) + "\n").encode()
+    return (separator.join(map(_quoted, names)) + "\n").encode()
 
 
 def value_lines(
     labels: Sequence[str], values: np.ndarray, separator: str, decimals: int = SHORTEST
 ) -> memoryview:
-    """A line for each row of `values`, led by its label. Missing values are `NA`.
+    """A line for each row of `values`, led by its label as it is. Missing values are `NA`.
 
     Unless `decimals` is given, every value reads back as the number that it was.
     """
-    cells = [_quoted(label, separator).encode() for label in labels]
+    cells = [label.encode() for label in labels]
     ends = np.cumsum([0, *map(len, cells)])
     text = np.empty(ends[-1] + len(cells) + values.size * WIDEST_CELL, dtype=np.uint8)
     joined = np.frombuffer(b"".join(cells), dtype=np.uint8)
@@ -40,8 +68,5 @@ def _long_value_lines(cells: list[bytes], values: np.ndarray, separator: str) ->
     return b"".join(b"%b%b%b\n" % (cell, separator.encode(), line) for cell, line in pairs)
 
 
-def _quoted(text: str, separator: str) -> str:
-    # R's read.table takes an apostrophe for a quote, and '#' for the start of a comment.
-    if any(mark in text for mark in (separator, '"', "'", "#", "\n", "\r")):
-        return '"' + text.replace('"', '""') + '"'
-    return text
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

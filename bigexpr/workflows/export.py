@@ -1,0 +1,104 @@
+"""`export`: a matrix, raw or normalised, streamed into another tool's format."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from bigexpr import journal
+from bigexpr.errors import InputError, suggest
+from bigexpr.formats.writers.source import Source
+from bigexpr.preprocess import normalization
+from bigexpr.preprocess.units import to_linear
+from bigexpr.store.annotation import gene_symbols
+from bigexpr.store.matrix import Matrix, band_bytes, with_progress
+from bigexpr.store.unit import Unit
+
+SCALES = ("raw", "linear", *normalization.SCALES)
+
+
+@dataclass(frozen=True)
+class Exported:
+    genes: pd.DataFrame
+    samples: pd.DataFrame
+    unit: str
+    normalized: bool
+
+
+def check_scale(scale: str) -> None:
+    if scale not in SCALES:
+        raise InputError(f"There is no scale {scale!r}. {suggest(scale, SCALES)}")
+
+
+def export(
+    matrix: Matrix,
+    write: Callable[[Source], None],
+    scale: str,
+    quantile: float,
+    min_expression: float,
+    symbols: bool,
+) -> Exported:
+    fit = None
+    if scale in normalization.SCALES:
+        fit = normalization.fit_normalization(matrix, quantile, min_expression)
+        matrix = fit.matrix
+    kept = np.ones(matrix.n_genes, dtype=bool) if fit is None else fit.kept
+    rescale = partial(_rescaled, scale=scale, fit=fit)
+    whole = rescale(matrix, kept)
+    labels = {"gene": whole.genes.index.tolist()}
+    if symbols:
+        labels["symbol"] = gene_symbols(whole.genes).tolist()
+
+    def gene_bands() -> Iterator[np.ndarray]:
+        # Bands of a lazy `whole` would each read and normalise every gene anew.
+        return iter([whole.values]) if whole.in_memory else _gene_bands(matrix, kept, rescale)
+
+    blocks = partial(whole.map_blocks, np.asarray, description="Writing")
+    unit, dtype = str(whole.unit), whole.values.dtype
+    with journal.stage("write"):
+        write(Source(whole.genes, whole.samples, labels, unit, dtype, gene_bands, blocks))
+    journal.changed("gene", matrix.genes.index[~kept], "left out by the filter")
+    samples = _with_ids(whole.samples, "sample")
+    if fit is not None:
+        samples = samples.assign(library_size=fit.library_sizes, factor=fit.factors)
+    return Exported(_with_ids(whole.genes, "gene"), samples, unit, fit is not None)
+
+
+def _rescaled(
+    matrix: Matrix, kept: np.ndarray, scale: str, fit: normalization.NormalizationFit | None
+) -> Matrix:
+    """The `kept` genes on the scale asked for. `matrix` may hold only some of the genes."""
+    if fit is not None:
+        return normalization.normalized_matrix(matrix, replace(fit, kept=kept), scale)
+    if scale == "raw" or not matrix.unit.is_log:
+        return matrix
+    unit, dtype = Unit(matrix.unit.base), matrix.values.dtype
+    return matrix.map_values(to_linear, matrix.unit, genes=matrix.genes, unit=unit, dtype=dtype)
+
+
+def _gene_bands(
+    matrix: Matrix, kept: np.ndarray, rescale: Callable[[Matrix, np.ndarray], Matrix]
+) -> Iterator[np.ndarray]:
+    """(gene, sample) values in bands of whole chunks, so that each chunk is read once."""
+    chunk = matrix.source.gene_chunk
+    most = max(band_bytes() // (matrix.n_samples * matrix.values.dtype.itemsize), 1)
+    height = most // chunk * chunk or most
+    starts = range(0, matrix.n_genes, height)
+    for start in with_progress(starts, len(starts), "Writing"):
+        genes = start + np.flatnonzero(kept[start : start + height])
+        if len(genes):
+            yield _read_band(matrix, genes, rescale)
+
+
+def _read_band(
+    matrix: Matrix, genes: np.ndarray, rescale: Callable[[Matrix, np.ndarray], Matrix]
+) -> np.ndarray:
+    with journal.muted():
+        return rescale(matrix.take_genes(genes), np.ones(len(genes), dtype=bool)).load().values
+
+
+def _with_ids(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The ids as a first column. One of that name from a sheet becomes `name.1`."""
+    return table.rename(columns={name: f"{name}.1"}).rename_axis(name).reset_index()
