@@ -18,3 +18,13 @@ def vector_kernel(function: Function) -> Function:
     return numba.njit(
         function, nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"}
     )
+
+
+def scanning_kernel(function: Function) -> Function:
+    """As `kernel`, for small functions that are called for every cell, and make no arrays.
+
+    They count no references, which would cost several times as much as their work.
+    """
+    return numba.njit(
+        function, nogil=True, cache=True, error_model="numpy", forceinline=True, _nrt=False
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,6 +33,12 @@ class LineParser:
     headings: Sequence[str]
     id_label: int
 
+    @cached_property
+    def _runs(self) -> np.ndarray:
+        columns = np.arange(len(self.slots))
+        breaks = np.append(columns[self.slots < 0], len(columns))
+        return breaks[np.searchsorted(breaks, columns, "right")] - columns - 1
+
     def parse(self, text: np.ndarray) -> tuple[Piece, int]:
         """Whole lines, the last with its line feed, as a piece; and how many they were."""
         n_labels = int(np.count_nonzero(self.slots == LABEL))
@@ -43,7 +50,7 @@ class LineParser:
         at, n_rows, n_lines, narrow = 0, 0, 0, True
         while at < len(text):
             at, taken, n_bytes, fits = parse_lines(
-                text, at, self.slots, *marks, values[n_rows:], scratch
+                text, at, self.slots, self._runs, marks, values[n_rows:], scratch
             )
             labels.append(scratch[:n_bytes].tobytes())
             n_rows, n_lines, narrow = n_rows + taken, n_lines + taken, narrow and fits

@@ -9,9 +9,9 @@ from bigexpr.store.unit import Unit
 
 _PROBED_SAMPLES = 12
 _PROBED_VALUES = 100_000
-_HIGHEST_LOG = 32
+HIGHEST_LOG = 32
 _FLOOR_SHARE = 0.02
-_FEW_GENES, _MANY_GENES = 100, 1000
+FEW_GENES, _MANY_GENES = 100, 1000
 
 
 def probed_samples(n_samples: int) -> np.ndarray:
@@ -68,7 +68,7 @@ def infer_unit(values: np.ndarray) -> Unit:
 
 def check_declared(values: np.ndarray, unit: Unit) -> None:
     """Refuse (sample, gene) values that cannot have this unit. A few genes show too little."""
-    if values.shape[1] >= _FEW_GENES:
+    if values.shape[1] >= FEW_GENES:
         require_possible(unit, Evidence.of(values), "the matrix")
 
 
@@ -84,7 +84,7 @@ def evident_unit(evidence: Evidence) -> Unit | None:
     if not evidence.values.size:
         return None
     values, added = evidence.above_floor, evidence.pseudocount
-    if evidence.highest <= _HIGHEST_LOG:
+    if evidence.highest <= HIGHEST_LOG:
         if _whole_once_undone(values, added):
             return Unit("log2-counts", added)
         if name := _per_million(np.exp2(evidence.values) - added):
@@ -92,12 +92,12 @@ def evident_unit(evidence: Evidence) -> Unit | None:
     if evidence.lowest == 0 and _share_whole(values) > 0.5:
         # Shallow logged counts are mostly 1, 2 and 3 too.
         return (
-            Unit("counts") if evidence.highest > _HIGHEST_LOG or _share_whole(values) == 1 else None
+            Unit("counts") if evidence.highest > HIGHEST_LOG or _share_whole(values) == 1 else None
         )
     if evidence.lowest >= 0 and (name := _per_million(evidence.values)):
         return Unit(name)
     # Positive values on a linear scale may be intensities, or filtered counts.
-    logged = evidence.highest <= _HIGHEST_LOG and _share_whole(values) < 1
+    logged = evidence.highest <= HIGHEST_LOG and _share_whole(values) < 1
     return (
         Unit("normalized") if not evidence.has_floor and (logged or evidence.lowest < 0) else None
     )
@@ -138,7 +138,7 @@ def may_be(unit: Unit, evidence: Evidence) -> bool:
     """Whether values that do not settle their unit are consistent with this one."""
     if not unit.is_sequencing or not evidence.values.size:
         return True
-    if _contradiction(unit, evidence) or unit.is_log != (evidence.highest <= _HIGHEST_LOG):
+    if _contradiction(unit, evidence) or unit.is_log != (evidence.highest <= HIGHEST_LOG):
         return False
     if unit.is_log and not evidence.has_floor and evidence.values.shape[1] > _MANY_GENES:
         return False
@@ -153,14 +153,14 @@ def _contradiction(unit: Unit, evidence: Evidence) -> str | None:
     if not unit.is_sequencing or not evidence.values.size:
         return None
     if unit.is_log:
-        if evidence.highest > 2 * _HIGHEST_LOG:
+        if evidence.highest > 2 * HIGHEST_LOG:
             return "they are too large for logarithms"
         if 2**evidence.lowest < unit.pseudocount * 0.99:
             return f"none could be below log2({unit.pseudocount:g})"
         return None
     if evidence.lowest < 0:
         return "some are negative"
-    if evidence.highest <= _HIGHEST_LOG and _share_whole(evidence.above_floor) < 1:
+    if evidence.highest <= HIGHEST_LOG and _share_whole(evidence.above_floor) < 1:
         evident = evident_unit(evidence)
         mostly_whole = _share_whole(evidence.above_floor) > 0.5
         if (evident and evident.is_log) or (unit.name == "counts" and not mostly_whole):
@@ -171,7 +171,7 @@ def _contradiction(unit: Unit, evidence: Evidence) -> str | None:
 def _likely_units(evidence: Evidence) -> str:
     if evident := evident_unit(evidence):
         return f"--unit {evident}"
-    if evidence.highest > _HIGHEST_LOG:
+    if evidence.highest > HIGHEST_LOG:
         linear = "--unit counts, fpkm, tpm or cpm, or " * (evidence.lowest >= 0)
         return f"{linear}--unit normalized to use them as they are"
     added = "" if evidence.lowest >= 0 else f"+{evidence.pseudocount:g}"
