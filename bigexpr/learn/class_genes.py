@@ -3,10 +3,13 @@
 Every step sees every label, so this describes a cohort; it does not test a classifier.
 """
 
+import operator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from bigexpr import cluster
 from bigexpr.learn.forest import forest_importance
 from bigexpr.learn.gene_clusters import cluster_genes
 from bigexpr.learn.training import Training
@@ -67,8 +70,11 @@ def find_class_genes(
 
     drawn = _evenly_by_class(codes, MOST_SAMPLES, seed)
     complete = standardized(values[drawn])
-    importance = forest_importance(Training.of(complete, codes[drawn], seed))
-    clusters = cluster_genes(complete, N_CLUSTERS)
+    steps = (
+        partial(forest_importance, Training.of(complete, codes[drawn], seed)),
+        partial(cluster_genes, complete, N_CLUSTERS),
+    )
+    importance, clusters = cluster.map_threads(operator.call, steps)
     by_size = np.argsort(-np.bincount(clusters), kind="stable").argsort() + 1
     order = np.argsort(-importance, kind="stable")
 

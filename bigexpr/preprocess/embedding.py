@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bigexpr import journal
+from bigexpr import cluster, journal
 from bigexpr.preprocess import neighbours, pca
 from bigexpr.preprocess.neighbours import Neighbours
 from bigexpr.preprocess.tsne import tsne
@@ -33,7 +33,7 @@ def is_compendium(n_samples: int) -> bool:
 def embedding_bytes(n_samples: int, n_genes: int) -> int:
     if is_compendium(n_samples):
         return 40 * n_samples * min(n_genes, SCREENED_GENES)
-    return 4 * n_samples * n_genes + 40 * n_samples**2
+    return 4 * n_samples * n_genes + (40 + 16 * cluster.resources().threads) * n_samples**2
 
 
 def embed(features: Matrix, variances: np.ndarray, seed: int) -> Embedding:

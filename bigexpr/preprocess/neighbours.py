@@ -54,16 +54,26 @@ def exact_neighbours(products: np.ndarray, n_genes: int) -> Neighbours:
 
 def screened_neighbours(standard: np.ndarray, scores: np.ndarray) -> Neighbours:
     """Among the samples that are near in their principal components, those nearest in genes."""
-    candidates = nearest_rows(scores, scores, _CANDIDATES)
+    candidates = nearest_rows(scores, scores, _CANDIDATES)[0]
     blocks = cluster.map_threads(_squares, range(0, len(scores), _BLOCK), standard, candidates)
     return _nearest(np.concatenate(list(blocks)), candidates)
 
 
-def nearest_rows(known: np.ndarray, asked: np.ndarray, n: int) -> np.ndarray:
-    """(asked, n) positions in `known`, nearest first."""
-    from sklearn.neighbors import NearestNeighbors
+def nearest_rows(known: np.ndarray, asked: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """(asked, n) positions in `known`, nearest first, and their squared distances."""
+    lengths = np.square(known).sum(axis=1)
 
-    return NearestNeighbors(n_neighbors=n).fit(known).kneighbors(asked, return_distance=False)
+    def search(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        squares = -2 * rows @ known.T
+        squares += lengths
+        near = np.argpartition(squares, n - 1, axis=1)[:, :n]
+        squares = np.take_along_axis(squares, near, 1) + np.square(rows).sum(axis=1)[:, None]
+        order = np.lexsort([near, squares])
+        return np.take_along_axis(near, order, 1), np.take_along_axis(squares, order, 1)
+
+    blocks = cluster.map_threads(search, np.split(asked, range(_BLOCK, len(asked), _BLOCK)))
+    positions, squares = map(np.concatenate, zip(*blocks, strict=True))
+    return positions, squares
 
 
 def _squares(start: int, standard: np.ndarray, candidates: np.ndarray) -> np.ndarray:

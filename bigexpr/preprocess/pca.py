@@ -6,7 +6,7 @@ it tall: the shape that dask-ml factorises exactly, chunk by chunk. Dask-ml's ot
 default, `randomized` and `IncrementalPCA`) are far off on expression data, and are not used.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,8 +43,8 @@ def standardized(features: np.ndarray) -> np.ndarray:
 def inner_products(features: np.ndarray) -> np.ndarray:
     """(sample, sample) products of the standardised genes."""
     products = np.zeros((len(features), len(features)))
-    for band in _bands(features):
-        products += band @ band.T
+    for part in _map_bands(lambda band: band @ band.T, features):
+        products += part
     return products
 
 
@@ -53,9 +53,10 @@ def wide_pca(features: np.ndarray, products: np.ndarray, n_components: int) -> C
     from scipy.linalg import eigh
 
     n = len(features)
-    variances, directions = eigh(products, subset_by_index=(n - n_components, n - 1))
+    with blas.single_threaded():  # so that the last bit is the same on any number of cores
+        variances, directions = eigh(products, subset_by_index=(n - n_components, n - 1))
     variances, directions = variances[::-1].clip(0), directions[:, ::-1]
-    loadings = np.concatenate([directions.T @ band for band in _bands(features)], axis=1)
+    loadings = np.hstack(list(_map_bands(lambda band: directions.T @ band, features)))
     scores = directions * (np.sqrt(variances) * _signs(loadings))
     return Components(scores, variances / (np.trace(products) or 1))
 
@@ -78,9 +79,11 @@ def tall_pca(standard: np.ndarray, n_components: int) -> Components:
     return Components(scores, pca.explained_variance_ratio_)
 
 
-def _bands(features: np.ndarray) -> Iterator[np.ndarray]:
-    for start in range(0, features.shape[1], _BAND):
-        yield standardized(features[:, start : start + _BAND])
+def _map_bands(
+    function: Callable[[np.ndarray], np.ndarray], features: np.ndarray
+) -> Iterator[np.ndarray]:
+    bands = np.hsplit(features, range(_BAND, features.shape[1], _BAND))
+    return cluster.map_threads(lambda band: function(standardized(band)), bands)
 
 
 def _signs(loadings: np.ndarray) -> np.ndarray:

@@ -65,7 +65,7 @@ def _highlights(found: Comparison) -> list[Highlight]:
         items.append(Highlight(f"{expected.value:.1%}", "to expect of it", interval))
     return [
         *items,
-        Highlight(f"{found.chance:.1%}", "by guessing", "always the commonest class"),
+        Highlight(f"{found.chance:.1%}", "by guessing", "the largest class"),
         Highlight(f"{len(found.ranking):,}", "workflows", str(trials.draws)),
         Highlight(f"{len(trials.samples):,}", "samples", f"in {len(trials.classes)} classes"),
     ]
@@ -117,16 +117,20 @@ def _recalls(found: Comparison) -> Figure:
     top, palette = found.ranking.head(TOP), Palette(found.trials.classes)
     columns = [f"recall_{name}" for name in palette.names]
     recalls = top[columns].to_numpy()
-    rows = axes.rows(top["workflow"].tolist(), _LONGEST_NAME)
-    panel = Panel(
-        axes.shares("Mean recall"), replace(rows, grid=True), common.class_dots(recalls, palette)
-    )
+    if palette.numbered:
+        words = np.where(np.isnan(recalls), "", np.char.mod("%.0f%%", 100 * recalls))
+        ranks = axes.columns(range(1, len(top) + 1), "Workflow, by its rank")
+        panel = Panel(ranks, axes.rows(palette.titles()), common.written_cells(recalls.T, words.T))
+    else:
+        rows = replace(axes.rows(top["workflow"].tolist(), _LONGEST_NAME), grid=True)
+        panel = Panel(axes.shares("Mean recall"), rows, common.class_dots(recalls, palette))
+    legend = () if palette.numbered else palette.legend()
     return Figure(
         "recall_by_class",
         "Recall of each class",
         "The share of a class's samples that were called rightly. Accuracy can hide a rare class "
         "that is always missed.",
-        Chart([panel], palette.legend(), FULL_WIDTH, common.rows_height(len(top))),
+        Chart([panel], legend, FULL_WIDTH, common.rows_height(len(panel.y.ticks))),
         top[["workflow", *columns]],
     )
 
@@ -160,9 +164,10 @@ def _genes(found: Comparison) -> Figure | None:
     ]
     panels = []
     for selection in selections[:_MOST_SELECTIONS]:
-        top = genes[genes["selection"] == selection].head(_MOST_GENES)
+        own = genes[genes["selection"] == selection]
+        top, always = own.head(_MOST_GENES), (own["share"] == 1).sum()
         rows = replace(axes.rows(top["symbol"].tolist(), 20), start=_MOST_GENES - 0.5)
-        x = axes.shares("Share of the draws", 0, 1, most=3)
+        x = axes.shares(f"Draws ({counted(always, 'gene')} in every one)", 0, 1, most=3)
         panels.append(Panel(x, rows, [common.bars(top["share"])], shortened(selection, 24)))
     if not panels:
         return None

@@ -38,17 +38,18 @@ def build(found: Prediction) -> Report:
         checked = [scores.confusion(tested, palette, caption), scores.roc(tested, palette)]
     about = shortened(table["sample"][0]) if len(table) == 1 else counted(len(table), "sample")
     return Report(
-        title=f"{shortened(model.label)} of {about}, as predicted",
+        title=f"Predictions for {about}",
         answer=_answer(found),
         highlights=scores.highlights(tested) if tested else _highlights(found),
         sections=[
-            Section("The calls", [_spread(found, palette), _flags(found), _calls(found, order)]),
+            Section("The calls", [_spread(found, palette), _flags(found)]),
             Section("The genes behind them", [_reasons(found, palette, order)]),
             Section("Against the labels", checked),
+            Section("Sample by sample", [_calls(found, order)]),
         ],
-        methods=f"A classifier of {model.label} ({model.recipe}) was trained on "
-        f"{counted(sum(model.class_sizes), 'sample')}. {model.method} It was applied to "
-        f"{counted(len(table), 'sample')}. {_ADAPTED[found.adapt]}",
+        methods=f"A classifier ({model.recipe}) of the column “{model.label}” was trained on "
+        f"{counted(sum(model.class_sizes), 'sample')}. {model.method} The classifier was "
+        f"applied to {counted(len(table), 'sample')}. {_ADAPTED[found.adapt]}",
     )
 
 
@@ -71,8 +72,8 @@ def _answer(found: Prediction) -> list[str]:
         parts = [f"{count:,} {name}" for name, count in tally.head(5).items()]
         parts += [f"{tally.iloc[5:].sum():,} of other classes"] * (len(tally) > 5)
         calls = f"Of {len(table):,} samples, the model calls {wording.listed(parts)}."
-        flags = [f"{count:,} {name}" for name, count in raised.items()]
-    doubts = f" Flagged: {'; '.join(flags)}." if flags else " No flag was raised."
+        flags = [f"{count:,} as {name}" for name, count in raised.items()]
+    doubts = f" Flagged: {wording.listed(flags)}." if flags else " No flag was raised."
     paragraphs = [calls + doubts]
     if new := found.scores:
         paragraphs.append(
@@ -101,7 +102,10 @@ def _spread(found: Prediction, palette: Palette) -> Figure:
         rows = axes.rows(table["sample"].tolist())
     else:
         row_codes, at = np.unique(codes, return_inverse=True)
-        y, rows = common.scattered(at), axes.rows([palette.titles()[code] for code in row_codes])
+        y, rows = (
+            common.scattered(at),
+            axes.rows(list(np.array(palette.titles())[row_codes]), label="Called"),
+        )
     height = max(common.rows_height(len(row_codes)), 160 * (len(table) > _MOST_ROWS))
     rows = replace(rows, end=-0.5 - 16 * len(row_codes) / height)
 
@@ -142,6 +146,7 @@ def _flags(found: Prediction) -> Table | None:
 def _calls(found: Prediction, order: np.ndarray) -> Table:
     table = found.predictions.filter(["sample", "predicted", "label", "flags", "top_genes"])
     table.insert(2, _score_name(found), _confidence(found))
+    table["flags"] = table["flags"].str.replace(",", ", ")
     rows = table.rename(columns={"top_genes": "genes behind the call"}).iloc[order]
     return Table("Each call", "The most flagged come first.", rows, "predictions.tsv")
 
@@ -160,7 +165,7 @@ def _reasons(found: Prediction, palette: Palette, order: np.ndarray) -> Figure |
         bars = [common.bars(own["strength"], palette.colour(code))]
         rows = replace(axes.rows(names), start=most - 0.5)
         panels.append(Panel(x, rows, bars, shortened(table["sample"][row], 32)))
-    some = f" The first {len(shown)} samples of the table above." * (len(shown) < len(table))
+    some = f" For {len(shown)} samples, the most flagged first." * (len(shown) < len(table))
     legend = [palette.legend()[code] for code in np.unique(codes)]
     return Figure(
         "reasons",

@@ -16,7 +16,7 @@ from bigexpr.report.charts.chart import (
     Panel,
     Points,
 )
-from bigexpr.report.charts.colours import ACCENT, Palette
+from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened, width
 from bigexpr.report.page import Figure, Highlight
 from bigexpr.validation.metrics import Scores
@@ -48,8 +48,8 @@ def highlights(scores: Scores) -> list[Highlight]:
             Highlight(f"{scores.balanced_accuracy:.1%}", "balanced accuracy", "mean recall")
         )
     if auc := scores.auc:
-        detail = f"95% interval {auc.low:.2f} to {auc.high:.2f}"
-        items.append(Highlight(f"{auc.value:.3f}", "area under the ROC curve", detail))
+        detail = f"95% CI {auc.low:.3f}–{auc.high:.3f}"
+        items.append(Highlight(f"{auc.value:.3f}", "ROC area", detail))
     return items
 
 
@@ -81,21 +81,19 @@ def confusion(scores: Scores, palette: Palette, caption: str) -> Figure:
 def roc(scores: Scores, palette: Palette) -> Figure | None:
     if scores.roc.empty:
         return None
-    curves = [
-        Lines(own["false_positive_rate"], own["true_positive_rate"], _colour(palette, name), 2)
-        for name, own in scores.roc.groupby("class", sort=False)
-    ]
-    panel = Panel(
-        axes.shares("False positives"), axes.shares("True positives"), [_DIAGONAL, *curves]
-    )
+    rates = scores.roc[["false_positive_rate", "true_positive_rate"]]
+    # A point on a straight stretch has both its neighbours level with it, or both above it.
+    corners = scores.roc[(rates.shift(1) != rates.shift(-1)).all(axis=1)]
+    marks = [_DIAGONAL]
+    for name, own in corners.groupby("class", sort=False):
+        code = list(palette.names).index(name)
+        style = (NEUTRAL, 1) if palette.numbered else (palette.colour(code), 2)
+        marks.append(Lines(own["false_positive_rate"], own["true_positive_rate"], *style))
+    panel = Panel(axes.shares("False positives"), axes.shares("True positives"), marks)
     of = shortened(scores.positive) if scores.positive else "each class against the rest"
     legend = () if scores.positive or palette.numbered else palette.legend()
-    caption = f"For {of}, at every threshold. The diagonal is guessing."
-    return Figure("roc", "ROC curve", caption, Chart([panel], legend), scores.roc)
-
-
-def _colour(palette: Palette, name: str) -> str:
-    return palette.colour(list(palette.names).index(name))
+    caption = f"For {of}. The diagonal is guessing."
+    return Figure("roc", "ROC curve", caption, Chart([panel], legend), corners)
 
 
 def calibration(scores: Scores) -> Figure:

@@ -14,12 +14,12 @@ TMM = (
 
 def listed(names: Sequence[object]) -> str:
     """'a, b and c'."""
-    *first, last = (shortened(name, 60) for name in names)
+    *first, last = (shortened(name, 80) for name in names)
     return f"{', '.join(first)} and {last}" if first else last
 
 
 def interval(estimate: Estimate) -> str:
-    return f"95% interval {estimate.low:.0%} to {estimate.high:.0%}"
+    return f"95% CI {100 * estimate.low:.1f}–{estimate.high:.1%}"
 
 
 def share(value: float) -> str:

@@ -1,6 +1,7 @@
 """The kinds of chart that several reports draw."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,13 +62,16 @@ def histogram(
 
 
 def verticals(marked: dict[str, float], x: Axis, y: Axis) -> list[Mark]:
-    """Dashed lines, each named on a line of its own at the top, on the side that has room."""
-    lines: list[Mark] = []
-    names: list[Mark] = []
-    for row, (name, at) in enumerate(marked.items()):
-        lines.append(Lines([at, at], [y.start, y.end], MUTED, dashed=True))
-        names.append(beside(at, y.end, name, x, up=-7 - 14 * row))
-    return lines + names
+    """Dashed lines with names at their tops, in steps, so that no line crosses a name."""
+    rightward = x.share(list(marked.values())).sum() < 0.55 * len(marked)
+    steps = sorted(marked, key=lambda name: float(x.share(marked[name])), reverse=not rightward)
+    marks: list[Mark] = []
+    for step, name in enumerate(steps):
+        at, top = marked[name], y.end - (y.end - y.start) * 0.062 * step
+        label = Label(at, top, name, INK, "left", (4, -6), optional=True)
+        marks.append(Lines(at, [y.start, top], INK, 0.8, dashed=True))
+        marks.append(label if rightward else replace(label, align="right", shift=(-4, -6)))
+    return marks
 
 
 def beside(x: float, y: float, name: str, across: Axis, up: float = 0) -> Label:
@@ -78,12 +82,16 @@ def beside(x: float, y: float, name: str, across: Axis, up: float = 0) -> Label:
 
 
 def class_dots(values: np.ndarray, palette: Palette) -> list[Mark]:
-    """(row, class) values as a dot for each class in each row of `axes.rows`."""
+    """(row, class) values as dots in each row of `axes.rows`; of many, the highest is numbered."""
     at, size = np.arange(len(values)), 6 if palette.numbered else 8
-    return [
+    marks: list[Mark] = [
         Points(own, at, palette.colour(code), palette.shape(code), size, 0.9, [name] * len(at))
         for code, (name, own) in enumerate(zip(palette.names, values.T, strict=True))
     ]
+    for row, code in enumerate(np.nan_to_num(values, nan=-np.inf).argmax(axis=1)):
+        if palette.numbered:
+            marks.append(Label(values[row, code], row, str(code + 1), MUTED, "left", (6, 0)))
+    return marks
 
 
 def cells(colours: np.ndarray, gap: float = 0.0) -> Boxes:
@@ -104,10 +112,10 @@ def written_cells(shares: np.ndarray, words: np.ndarray) -> list[Mark]:
 
 
 def fitting_counts(counts: np.ndarray, width: float) -> np.ndarray:
-    """Text for the cells of a table `width` pixels wide: none for zeros, or where too long."""
+    """Text for a table `width` pixels wide: none where too long, or for many zeros."""
     words = counts.astype(str)
     fits = np.char.str_len(words) * text.width("0") <= width / counts.shape[1]
-    return np.where((counts > 0) & fits, words, "")
+    return np.where(((counts > 0) | (counts.size <= 25)) & fits, words, "")
 
 
 def scattered(rows: ArrayLike) -> np.ndarray:

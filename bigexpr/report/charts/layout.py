@@ -14,7 +14,7 @@ from bigexpr.report.charts.chart import MUTED, Chart, Key, Label, Mark, Panel, P
 LINE = 18  # the height of a line of text with its spacing
 TICK_GAP = 6
 ALIGNED = {"left": 0.0, "center": 0.5, "right": 1.0}
-_GUTTER = 14
+_GUTTER = 18
 
 
 @dataclass(frozen=True)
@@ -98,14 +98,13 @@ def _decluttered(frame: Frame) -> Frame:
 
 
 def _spaced(axis: Axis, frame: Frame) -> Axis:
-    """A horizontal axis with every n-th tick named, for the least n at which the names fit."""
-    gaps = np.abs(np.diff(frame.x([at for at, _ in axis.ticks])))
-    every = math.ceil((names_width(axis) + 4) / gaps.min()) if gaps.size else 1
-    limit = frame.left + frame.width + _GUTTER
-    ticks = [
-        (at, name if i % every == 0 and frame.x(at) + text.width(name) / 2 <= limit else "")
-        for i, (at, name) in enumerate(axis.ticks)
-    ]
+    """A horizontal axis without the names that would touch the one before, or the next panel."""
+    free_from, free_to, ticks = -math.inf, frame.left + frame.width + _GUTTER, []
+    for middle, at, name in sorted((float(frame.x(at)), at, name) for at, name in axis.ticks):
+        half = text.width(name) / 2
+        fits = free_from <= middle - half and middle + half <= free_to
+        ticks.append((at, name if fits else ""))
+        free_from = middle + half + 4 if fits else free_from
     return replace(axis, ticks=ticks)
 
 

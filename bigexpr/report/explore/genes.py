@@ -25,7 +25,7 @@ def _all_values(found: Exploration) -> Figure:
         "median": overall.median,
         "upper quartile": overall.upper_quartile,
     }
-    named = {f"{name} {at:.2f}": at for name, at in sorted(marked.items(), key=lambda p: p[1])}
+    named = {f"{name} {at:.2f}": at for name, at in marked.items()}
     x = axes.numbers(scale(found), values.edges)
     caption = "The shorth is the mean of the densest half of the values."
     if (share := values.n_at_minimum / overall.count) >= 0.005:
@@ -73,7 +73,7 @@ def _quantiles(found: Exploration) -> Figure:
             {f"threshold {threshold:g}": threshold},
             "Genes below the line are dropped.",
         )
-    x = axes.numbers(f"{name} of {scale(found)}", edges, list(marked.values()))
+    x = axes.numbers(f"{name} {scale(found)}", edges, list(marked.values()))
     return Figure(
         "gene_quantiles",
         f"Each gene's {name}",
@@ -101,7 +101,7 @@ def _steps(found: Exploration) -> Figure:
 
 def _iqrs(found: Exploration) -> Figure:
     genes, kept = found.genes, found.kept_genes
-    x = axes.numbers(f"Median of {scale(found)}", genes["median"])
+    x = axes.numbers(f"Median {scale(found)}", genes["median"])
     y = axes.numbers("Interquartile range", genes["iqr"])
     size, opacity = (2.5, 0.3) if len(genes) > 2000 else (4, 0.6)
     before = Points(genes["median"], genes["iqr"], NEUTRAL, "o", size, opacity, genes["symbol"])

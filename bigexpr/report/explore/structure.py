@@ -64,7 +64,8 @@ def _samples(
     for code in range(len(palette.names)) if palette.numbered else ():
         own = plane[codes == code]
         x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
-        marks.append(Label(x, y, str(code + 1), optional=True))
+        up = 10 if len(own) < 30 else 0  # where it would hide much of the group
+        marks.append(Label(x, y, str(code + 1), shift=(0, up), optional=True))
     return marks
 
 

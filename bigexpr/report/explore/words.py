@@ -9,6 +9,8 @@ from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Highlight
 from bigexpr.workflows.exploration import Exploration
 
+_MUCH = 0.25
+
 
 def scale(found: Exploration) -> str:
     """What the summaries of values and genes are in."""
@@ -47,20 +49,16 @@ def _class_genes(found: Exploration) -> str:
 
 
 def _structure(found: Exploration) -> str:
-    shares = found.embedding.components.shares
-    sentences = []
-    for component, name in enumerate(("first principal component", "second")):
-        explained = found.followed.iloc[:, component]
-        sentence = f"The {name} holds {shares[component]:.0%}" + " of the variance" * (
-            not component
-        )
-        if len(explained) and explained.max() >= 0.25:
-            column = shortened(explained.idxmax())
-            sentence += f", and “{column}” explains {explained.max():.0%} of it"
-        elif len(explained):
-            sentence += ", and no column of the sheet explains much of it"
-        sentences.append(sentence + ".")
-    return " ".join(sentences)
+    shares, leading = found.embedding.components.shares, found.followed.iloc[:, :2]
+    sentence = f"The first two principal components hold {shares[:2].sum():.0%} of the variance"
+    links = [
+        f"“{shortened(explained.idxmax())}” explains {explained.max():.0%} of the {ordinal}"
+        for ordinal, (_, explained) in zip(("first", "second"), leading.items(), strict=True)
+        if explained.max() >= _MUCH
+    ]
+    if links:
+        return f"{sentence}: {', and '.join(links)}."
+    return sentence + ("." if leading.empty else ", and follow no column of the sheet closely.")
 
 
 def highlights(found: Exploration) -> list[Highlight]:

@@ -43,7 +43,7 @@ def _accuracy(training: Training) -> str:
 
 def _details(training: Training) -> list[str]:
     model, symbols = training.model, training.coefficients["symbol"]
-    trained = f"It was trained on {counted(sum(model.class_sizes), 'sample')} by {model.recipe}"
+    trained = f"It was trained on {counted(sum(model.class_sizes), 'sample')} ({model.recipe})"
     leaders = f", led by {wording.listed(symbols.unique()[:3])}" if len(symbols) > 3 else ""
     sentences = [f"{trained}, and uses {counted(len(symbols), 'gene')}{leaders}."]
     if training.cross_validation and (tested := training.test_scores):

@@ -8,7 +8,17 @@ import pandas as pd
 from bigexpr.learn.recipe_fit import Tuning
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.axes import Axis
-from bigexpr.report.charts.chart import FAINT, FULL_WIDTH, Chart, Lines, Mark, Panel, Points
+from bigexpr.report.charts.chart import (
+    FAINT,
+    FULL_WIDTH,
+    INK,
+    Chart,
+    Label,
+    Lines,
+    Mark,
+    Panel,
+    Points,
+)
 from bigexpr.report.charts.colours import ACCENT, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section
@@ -31,10 +41,13 @@ def _signature(training: Training, palette: Palette) -> Figure | None:
     top = table.head(_MOST_GENES)
     if top.empty:
         return None
-    rows = axes.rows(top["symbol"].tolist(), 24)
-    panels = [replace(_weights(top, model.positive, palette), y=rows)]
-    caption = "A bar has the colour of the class that more of the gene speaks for. "
-    caption *= "coefficient" in top
+    names, caption = [shortened(symbol, 24) for symbol in top["symbol"]], ""
+    if "coefficient" in top:
+        caption = f"A bar's colour is the class that the gene {_role(model.positive)}. "
+        if palette.numbered:
+            names = [f"{a} ({shortened(b, 18)})" for a, b in zip(names, top["class"], strict=True)]
+    rows = axes.rows(names, 45)
+    panels = [_weights(top, rows, model.positive, palette)]
     if "stability" in top:
         x = axes.shares("Share of the folds", 0, 1, most=3)
         bars = [common.bars(top["stability"])]
@@ -48,15 +61,18 @@ def _signature(training: Training, palette: Palette) -> Figure | None:
     )
     return Figure(
         "signature",
-        "The signature" if len(top) == len(table) else f"The heaviest {len(top)} of {len(table):,}",
+        "The signature" + f": the heaviest {len(top)} of {len(table):,}" * (len(top) < len(table)),
         f"{caption}Genes are in order of their weight in the model.",
         Chart(panels, palette.legend(), FULL_WIDTH, common.rows_height(len(top))),
         table,
     )
 
 
-def _weights(top: pd.DataFrame, positive: str | None, palette: Palette) -> Panel:
-    rows = axes.rows([])
+def _role(positive: str | None) -> str:
+    return "bears on most" if positive is None else "points to when high"
+
+
+def _weights(top: pd.DataFrame, rows: Axis, positive: str | None, palette: Palette) -> Panel:
     if "coefficient" not in top:
         x = axes.shares("Share of the model's weight", 0, top["weight"], most=5)
         return Panel(x, rows, [common.bars(top["weight"])], "Weight")
@@ -99,7 +115,7 @@ def _cross_validation(tuning: Tuning) -> Figure:
     return Figure(
         "cross_validation",
         "Cross-validation",
-        f"{tuning.n_folds} folds of the training samples, with standard errors. Lower is better.",
+        f"{tuning.n_folds} folds of the training samples, with standard errors.",
         Chart([Panel(x, y, marks, top=_gene_counts(tuning, at, x))], height=260),
         pd.DataFrame({tuning.parameter: tuning.values, **numbers}),
     )
@@ -110,6 +126,7 @@ def _paths(training: Training, tuning: Tuning, palette: Palette) -> Figure | Non
         return None
     shown, codes, paths = _largest_paths(tuning, training.model.classes, training.model.positive)
     at, x, marked = _steps(tuning)
+    x = replace(x, end=x.end + 0.24 * (x.end - x.start))  # room for names
     y = axes.numbers("Coefficient", paths, paths.max() + 0.15 * np.ptp(paths))
     used, symbols = paths[:, tuning.index_chosen] != 0, training.tuning_symbols[shown]
     marks: list[Mark] = [Lines(at, paths[~used], FAINT, 0.7)]
@@ -117,19 +134,21 @@ def _paths(training: Training, tuning: Tuning, palette: Palette) -> Figure | Non
         marks.append(Lines(at, paths[used & (codes == code)], palette.colour(code)))
     marks += common.verticals(marked, x, y)
     for i in np.flatnonzero(used)[:_NAMED_PATHS]:
-        marks.append(common.beside(at[-1], paths[i, -1], shortened(symbols[i], 20), x))
+        name = shortened(symbols[i], 10)
+        marks.append(Label(at[-1], paths[i, -1], name, INK, "left", (4, 0), optional=True))
     gene, step = np.nonzero(paths)
     numbers = {
         "symbol": symbols[gene],
         tuning.parameter: tuning.values[step],
         "coefficient": paths[gene, step],
     }
+    legend = () if palette.numbered else palette.legend()
     some = f"The largest {len(shown)} of {len(tuning.genes):,}. " * (len(shown) < len(tuning.genes))
     return Figure(
         "coefficient_paths",
         "Coefficient paths",
         f"{some}Genes in the model have the colour of their class; the rest are grey.",
-        Chart([Panel(x, y, marks, top=_gene_counts(tuning, at, x))], height=260),
+        Chart([Panel(x, y, marks, top=_gene_counts(tuning, at, x))], legend, height=260),
         pd.DataFrame(numbers),
     )
 
