@@ -11,12 +11,11 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
-from bigexpr.workflows.loading import Reading, load_matrix
 
 import bigexpr
 from bigexpr.datasets.leukaemia import all_matrix
 from bigexpr.store.selection import select_samples
-from bigexpr.workflows.stress import thin
+from bigexpr.workflows.loading import Reading, load_matrix
 
 DATA = Path(os.environ.get("BIGEXPR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 RECIPES = ("auto", "lasso", "elastic-net", "ranks", "kesling2019")
@@ -48,8 +47,9 @@ def one_seed(name, recipe, seed):
     matrix, random = cohort(name, TRAINED_ON[name]), np.random.default_rng(seed)
     trained = bigexpr.train(matrix, "label", recipe=recipe, seed=seed)
     test = matrix.take_samples(np.flatnonzero(trained.split["side"] == "test"))
+    thinned = random.binomial(test.values.round().astype(int), 1 / 20).astype(float)
     stressed = {
-        "a twentieth of the reads": replace(test, values=thin(test.values, 1 / 20, random)),
+        "a twentieth of the reads": replace(test, values=thinned),
         "a fifth of the genes removed": test.take_genes(
             np.flatnonzero(random.random(test.n_genes) >= 0.2)
         ),

@@ -3,6 +3,8 @@
 Command modules import nothing heavy at the top, so that `--help` is instant.
 """
 
+import atexit
+import gc
 import importlib
 
 import click
@@ -47,5 +49,9 @@ def bigexpr() -> None:
 def main() -> None:
     from bigexpr.cli.endings import ending_clearly
 
+    # Imports make a few hundred thousand lasting objects. Searching them for garbage, as they are
+    # made and again at exit, is a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     with ending_clearly():
         bigexpr(prog_name="bigexpr")

@@ -23,14 +23,16 @@ rank_by = click.option(
     default=["default"],
     help="default, classic, a workflow's name or a TOML file; repeat to add.",
 )
-@click.option("--reps", type=click.IntRange(min=1), default=100, help="Repetitions.")
+@click.option("--reps", metavar="N", type=click.IntRange(min=1), default=100, help="Repetitions.")
 @click.option(
     "--resampling",
     type=click.Choice(["bootstrap", "kfold"]),
     default="bootstrap",
     help="Test on what a bootstrap draw leaves out, or on stratified folds; always by donor.",
 )
-@click.option("--folds", type=click.IntRange(min=2), default=5, help="For --resampling kfold.")
+@click.option(
+    "--folds", metavar="N", type=click.IntRange(min=2), default=5, help="For --resampling kfold."
+)
 @rank_by
 @options.group
 @options.low_variance

@@ -66,15 +66,22 @@ group = click.option(
 filtering = _together(
     click.option(
         "--quantile",
+        metavar="Q",
         type=click.FloatRange(0, 1),
         default=0.75,
         help="Keep a gene if this quantile of it reaches --min-expression.",
     ),
-    click.option("--min-expression", default=0.2, help="The filter's threshold, in log2(x + 1)."),
+    click.option(
+        "--min-expression",
+        metavar="LEVEL",
+        default=0.2,
+        help="The filter's threshold, in log2(x + 1).",
+    ),
 )
 
 low_variance = click.option(
     "--low-variance",
+    metavar="SHARE",
     type=click.FloatRange(0, 1, max_open=True),
     default=0.5,
     help="For microarrays: drop this share of the genes, those of smallest IQR.",
@@ -100,7 +107,13 @@ running = _together(
         help="Start a local Dask cluster. Default: threads, one for each core.",
     ),
     click.option("--memory", metavar="SIZE", help="Stay within this, as in 4GB."),
-    click.option("--seed", type=click.IntRange(min=0), default=0, help="Fixes all that is random."),
+    click.option(
+        "--seed",
+        metavar="N",
+        type=click.IntRange(min=0),
+        default=0,
+        help="Fixes all that is random.",
+    ),
     overwrite,
     quiet,
 )

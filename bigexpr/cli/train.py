@@ -20,6 +20,7 @@ from bigexpr.cli.terminal import call
 @options.group
 @click.option(
     "--test-fraction",
+    metavar="SHARE",
     type=click.FloatRange(0, 1, max_open=True),
     help="The share to hold out; 0 trains on everything. Default: 0.25.",
 )

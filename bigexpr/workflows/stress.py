@@ -5,6 +5,7 @@ import pandas as pd
 
 from bigexpr import cluster
 from bigexpr.learn.model import Model
+from bigexpr.preprocess.thinning import thin
 from bigexpr.preprocess.units import take_columns, to_linear
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
@@ -49,13 +50,7 @@ def _calls(
     random = np.random.default_rng([seed, start])
     whole = to_linear(take_columns(values[start : start + _SAMPLES_A_TASK], columns), unit)
     luck = random.random(whole.shape, np.float32)
-    versions = [whole, *(thin(whole, share, random) for share in depths)]
+    versions = [whole, *thin(whole, depths, random)]
     versions += [np.where(luck < share, np.nan, whole) for share in MISSING_SHARES]
     linear = Unit(unit.base)
     return np.array([model.probabilities(each, linear).argmax(axis=1) for each in versions])
-
-
-def thin(counts: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
-    """What a run with this share of the reads would have counted."""
-    reads = np.rint(np.nan_to_num(counts)).astype(np.int64)
-    return np.where(np.isnan(counts), np.nan, random.binomial(reads, share).astype(np.float32))
