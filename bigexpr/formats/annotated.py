@@ -35,7 +35,7 @@ def anndata_grid(data: Any, layer: str | None) -> Grid:
     _check_layer(layer, list(filter(None, data.layers)), data.X is not None, name)
     values = data.X if layer is None else data.layers[layer]
     values = values.tocsr() if hasattr(values, "tocsr") else values
-    facts = _facts(data.obs, data.var, layer, name)
+    facts = _facts(data.obs, data.var, data.uns.get("unit"), layer, name)
     return ArrayGrid(values=values, **facts)
 
 
@@ -45,7 +45,8 @@ def anndata_file_grid(location: str, layer: str | None, is_zarr: bool) -> Grid:
         if "obs" not in root or "var" not in root:
             raise InputError(f"{name} is not AnnData, nor a bigexpr store: it has no obs and var.")
         _check_layer(layer, list(root["layers"]) if "layers" in root else [], "X" in root, name)
-        facts = _facts(io.read_elem(root["obs"]), io.read_elem(root["var"]), layer, name)
+        unit = io.read_elem(root["uns/unit"]) if "uns/unit" in root else None
+        facts = _facts(io.read_elem(root["obs"]), io.read_elem(root["var"]), unit, layer, name)
     key = "X" if layer is None else f"layers/{layer}"
     return AnnDataFileGrid(
         values=key, location=locations.absolute(location), is_zarr=is_zarr, **facts
@@ -60,7 +61,7 @@ def _check_layer(layer: str | None, layers: list[str], has_x: bool, name: str) -
         )
 
 
-def _facts(obs: Any, var: Any, layer: str | None, name: str) -> dict[str, Any]:
+def _facts(obs: Any, var: Any, unit: Any, layer: str | None, name: str) -> dict[str, Any]:
     if not len(obs) or not len(var):
         raise InputError(f"{name} is empty.")
     return {
@@ -70,6 +71,7 @@ def _facts(obs: Any, var: Any, layer: str | None, name: str) -> dict[str, Any]:
         "rows": _as_text(obs),
         "n_rows": len(obs),
         "samples_are_rows": True,
+        "unit": unit if isinstance(unit, str) and layer is None else None,
     }
 
 

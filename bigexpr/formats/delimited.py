@@ -32,6 +32,7 @@ class Head:
     lengths: list[int]
     size: int
     packing: tuple[str, ...]
+    held: bytes | None
 
     @property
     def name(self) -> str:
@@ -59,7 +60,7 @@ def read_head(location: str) -> Head:
         raise InputError(f"{name} is empty.")
     lengths = [mark + len(lines[0]), *map(len, lines[1:])]
     text = decode(b"".join(lines), name).split("\n")[: len(lines)]
-    return Head(location, text, lengths, content.size, content.packing)
+    return Head(location, text, lengths, content.size, content.packing, content.held)
 
 
 def _check_width(line: bytes, name: str) -> None:
@@ -88,6 +89,7 @@ class TextGrid(Grid):
     body: Span
     first_line: int
     is_plain: bool
+    held: bytes | None
     labels: list[str]
     declared_rows: int | None = None
 
@@ -103,7 +105,7 @@ class TextGrid(Grid):
         start, lengths = sum(head.lengths[: layout.first_line]), head.lengths[layout.first_line :]
         rows = id_frame([row[roles.ids] for row in first_rows])
         facts = {
-            "how": ", ".join([str(layout.dialect), *head.packing]),
+            "how": ", ".join([str(layout.dialect)] * (not head.held) + [*head.packing]),
             "columns": id_frame([headings[at] for at in roles.values]),
             "labels": [headings[at] for at in labels],
             "annotation": [headings[at] or f"column {at + 1}" for at in roles.annotation],
@@ -117,11 +119,12 @@ class TextGrid(Grid):
             body=Span(start, head.size),
             first_line=layout.first_line,
             is_plain=not head.packing,
+            held=head.held,
             **facts | more,
         )
 
     def pieces(self) -> Generator[Piece, None, None]:
-        with open_content(self.location) as content:
+        with open_content(self.location, self.held) as content:
             content.stream.read(self.body.start - content.stream.tell())
             blocks = self._blocks(content.stream)
             if self.body.stop < 4 * BLOCK_BYTES:

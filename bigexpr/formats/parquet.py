@@ -60,6 +60,7 @@ def parquet_grid(location: str) -> Grid:
             rows=id_frame([headings[at] for at in roles.values]),
             n_rows=len(roles.values),
             annotation=[headings[at] for at in roles.annotation],
+            unit=(schema.metadata or {}).get(b"unit", b"").decode(errors="replace"),
             flipped=True,
             location=locations.absolute(location),
             positions=[order[at] for at in roles.values],

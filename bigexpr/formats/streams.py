@@ -30,12 +30,14 @@ class Content:
         size: the number of bytes; an estimate if there is any packing.
         packing: what was undone, for the user: "gzip", "UTF-16".
         share_read: how far reading has got, from 0 to 1.
+        held: a workbook's text, which is dear to make again.
     """
 
     stream: io.BufferedReader
     size: int
     packing: tuple[str, ...]
     share_read: Callable[[], float]
+    held: bytes | None
 
 
 def split_part(location: Location) -> tuple[str, str | None]:
@@ -48,11 +50,11 @@ def split_part(location: Location) -> tuple[str, str | None]:
 
 
 @contextmanager
-def open_content(location: Location) -> Iterator[Content]:
+def open_content(location: Location, held: bytes | None = None) -> Iterator[Content]:
     path, part = split_part(location)
     name = locations.shown(location)
     with ExitStack() as stack:
-        file: Any = stack.enter_context(locations.open_input(path))
+        file: Any = stack.enter_context(io.BytesIO(held) if held else locations.open_input(path))
         if not file.seekable():
             raise InputError(f"{name} is a pipe, and must be read more than once. Save it first.")
         size = file_size = file.seek(0, os.SEEK_END)
@@ -65,6 +67,7 @@ def open_content(location: Location) -> Iterator[Content]:
             with damage_reported(name):
                 source, size, what = _open_archive(file, magic, part, name)
             packing.append(what)
+            held = source.getvalue() if isinstance(source, io.BytesIO) else None
         stream = _checked(stack.enter_context(source), file, name)
         # Downloads are sometimes compressed twice.
         for _ in range(2):
@@ -73,20 +76,22 @@ def open_content(location: Location) -> Iterator[Content]:
                 packing.append(packed[0])
                 size *= _TYPICAL_EXPANSION
         stream = _as_lines(stream, file, name, packing)
-        yield Content(stream, size, tuple(packing), lambda: file.tell() / file_size)
+        yield Content(stream, size, tuple(packing), lambda: file.tell() / file_size, held)
 
 
 def _open_archive(file: Any, magic: bytes, part: str | None, name: str) -> tuple[Any, int, str]:
+    is_excel = True
     if magic.startswith(_ZIP):
         archive = zipfile.ZipFile(file)
         entries = archive.infolist()
         packed = sum(entry.compress_size for entry in entries)
         limits.check_expansion(name, packed, sum(entry.file_size for entry in entries))
-        if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+        is_excel = "[Content_Types].xml" in archive.namelist()
+        if not is_excel and "mimetype" not in archive.namelist():
             entry = _only_entry(entries, part, name)
             return archive.open(entry), entry.file_size, "zip"
     file.seek(0)
-    tab, text = workbook.tab_as_text(file, part, name)
+    tab, text = workbook.tab_as_text(file, part, name, is_excel)
     return io.BytesIO(text), len(text), f"workbook tab {tab!r}"
 
 

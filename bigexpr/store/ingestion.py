@@ -5,14 +5,14 @@ import shutil
 import tempfile
 import weakref
 from collections import deque
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from bigexpr import cluster, journal, locations
-from bigexpr.errors import counted
+from bigexpr.errors import InputError, counted
 from bigexpr.formats.grid import Findings, Grid, id_frame
 from bigexpr.formats.roles import gene_field
 from bigexpr.store.banding import checked_pieces, write_grid
@@ -96,7 +96,9 @@ def ingest(grid: Grid, samples_are_rows: bool, room: Room) -> Part:
     journal.changed("column", grid.annotation, "taken for annotation, not values")
     say_left_out(findings)
     samples = id_frame(samples.index, {name: samples[name].tolist() for name in samples})
-    unit = Unit.parse(grid.unit) if grid.unit else None
+    unit = None
+    with suppress(InputError):  # Another program's note of the unit may be in other words.
+        unit = Unit.parse(grid.unit or "")
     return Part(grid.name, values, tidy_genes(genes), _named(samples, "sample"), unit, findings)
 
 
