@@ -1,16 +1,20 @@
 """Opening and closing a Dask client, and wording what goes wrong with one."""
 
+import asyncio
 import logging
+import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 import dask
 import distributed
 from dask.utils import parse_timedelta
 from distributed.client import FutureCancelledError
-from distributed.comm import CommClosedError
+from distributed.comm import CommClosedError, connect
+from distributed.utils import LoopRunner
 from distributed.versions import VersionMismatchWarning
 from distributed.worker import thread_state
 
@@ -71,22 +75,33 @@ def _local(workers: int, memory: int) -> Iterator[Any]:
         "distributed.scheduler.http.routes": ["distributed.http.health"],
         "distributed.worker.http.routes": ["distributed.http.health"],
     }
-    with (
-        dask.config.set(settings),
-        distributed.LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            memory_limit=memory // workers,
-            host=_LOOPBACK,
-            dashboard_address=f"{_LOOPBACK}:0",
-            worker_dashboard_address=None,
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        ) as local,
-        distributed.Client(local, set_as_default=False) as client,
-    ):
+    with dask.config.set(settings), ExitStack() as stack:
+        with _deaf_to_ctrl_c():
+            local = distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                memory_limit=memory // workers,
+                host=_LOOPBACK,
+                dashboard_address=f"{_LOOPBACK}:0",
+                worker_dashboard_address=None,
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(local)
+        client = stack.enter_context(distributed.Client(local, set_as_default=False))
         journal.note(f"Running on a local cluster of {counted(workers, 'worker')}.")
         yield client
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Threads and processes started inside never get it, so that we close them in good order."""
+    resource_tracker.ensure_running()  # Starting later, it would unblock the signal.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
@@ -95,9 +110,10 @@ def _remote(address: str) -> Iterator[Any]:
     seconds = parse_timedelta(chosen or _SECONDS_TO_CONNECT)
     name = locations.shown(address)
     try:
+        _shake_hands(address, seconds)
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
             client = distributed.Client(address, timeout=seconds, set_as_default=False)
-    except (OSError, ValueError, TypeError, CommClosedError) as error:
+    except Exception as error:  # What answers may be anything, such as the dashboard's port.
         raise InputError(
             f"No Dask scheduler answers at {name}. Check --scheduler or DASK_SCHEDULER_ADDRESS; "
             "an address looks like tcp://host:8786."
@@ -113,6 +129,22 @@ def _remote(address: str) -> Iterator[Any]:
                 raise InputError(f"The scheduler at {name} has no workers. Start some.") from None
         journal.note(f"Running on {counted(len(client.nthreads()), 'worker')} of {name}.")
         yield client
+
+
+def _shake_hands(address: str, seconds: float) -> None:
+    """A client would wait for ever on a port that accepts it and then says nothing."""
+
+    async def greet() -> None:
+        security = distributed.Security().get_connection_args("client")
+        comm = await asyncio.wait_for(connect(address, timeout=seconds, **security), seconds)
+        await comm.close()
+
+    runner = LoopRunner()
+    runner.start()
+    try:
+        runner.run_sync(greet)
+    finally:
+        runner.stop()
 
 
 @contextmanager

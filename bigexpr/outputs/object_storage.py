@@ -38,8 +38,9 @@ def check_free(target: Location, overwrite: bool) -> None:
 
 
 def _keys(system: Any, path: str) -> list[str]:
-    """Every object at or under a path, but for the empty ones that stand for folders."""
-    return [key for key in system.find(path) if not key.endswith("/")]
+    """Every object at or under a path, but for empty ones, which stand for folders."""
+    found = system.find(path, detail=True).items()
+    return [key for key, about in found if about["size"] or _is_claim(key)]
 
 
 def _require_empty(keys: list[str], name: str) -> None:
