@@ -3,7 +3,14 @@
 Only a run that uses a cluster imports `distributed`, and only `compute` imports Dask.
 """
 
-from bigexpr.cluster.session import Resources, connect, require_memory, require_shared, resources
+from bigexpr.cluster.session import (
+    Resources,
+    connect,
+    require_memory,
+    require_shared,
+    resources,
+    threads_within,
+)
 from bigexpr.cluster.tasks import compute, map_tasks, map_threads
 
 __all__ = [
@@ -15,4 +22,5 @@ __all__ = [
     "require_memory",
     "require_shared",
     "resources",
+    "threads_within",
 ]

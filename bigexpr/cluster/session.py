@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bigexpr.cluster import blas, machine
@@ -72,6 +72,18 @@ def connect(
             stack.enter_context(blas.at_most(threads))
         stack.callback(current.reset, current.set(Resources(threads, limit, client)))
         yield resources()
+
+
+@contextmanager
+def threads_within(bytes_each: int, held: int = 0) -> Iterator[None]:
+    """Inside, only as many tasks run at once as fit in memory beside what is `held` already."""
+    where = resources()
+    fitting = max((where.memory - held) // max(bytes_each, 1), 1)
+    token = current.set(replace(where, threads=min(where.threads, fitting)))
+    try:
+        yield
+    finally:
+        current.reset(token)
 
 
 def require_memory(needed: int, job: str, way_out: str) -> None:

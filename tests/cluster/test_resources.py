@@ -65,6 +65,13 @@ def test_a_job_that_cannot_fit_is_refused_with_the_option():
             cluster.require_memory(300_000_000, "This", "do less")
 
 
+def test_large_tasks_run_fewer_at_once():
+    with cluster.connect(memory="1GB") as resources:
+        with cluster.threads_within(300_000_000, held=500_000_000):
+            assert cluster.resources().threads == 1
+        assert cluster.resources() == resources
+
+
 def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
