@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from bigexpr import journal, locations
+from bigexpr import __version__, journal, locations
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
@@ -113,7 +113,7 @@ def compare(
     }
     formats, workflows = checked_formats(figure_formats), resolve_grid(grid)
     ranking.check_metric(rank_by)
-    checkpoints = None if out is None else Checkpoints.beside(out)
+    checkpoints = None if out is None else Checkpoints.beside(out, __version__)
     with running("compare", data, options, out, grid=grid, **asked) as run:
         settings = comparing.Settings(**asked, seed=run.seed)
         comparison = comparing.compare(run.load(), workflows, settings, checkpoints)

@@ -15,7 +15,8 @@ class ForeignFit:
     n_classes: int
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        return np.eye(self.n_classes)[np.asarray(self.estimator.predict(features), int)]
+        # A copy, because other learners come next and an estimator may scale in place.
+        return np.eye(self.n_classes)[np.asarray(self.estimator.predict(features.copy()), int)]
 
 
 @dataclass(frozen=True, repr=False)

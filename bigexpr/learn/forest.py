@@ -27,7 +27,7 @@ class Trees:
     gives_probabilities: ClassVar[bool] = False
 
     @property
-    def arrays(self) -> tuple[np.ndarray, ...]:
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self.starts, self.genes, self.thresholds, self.lefts, self.calls
 
     def first(self, n_trees: int) -> "Trees":

@@ -5,9 +5,10 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from bigexpr import cluster
 from bigexpr.compiled import kernel
 
-_MANY_GENES = 10_000
+MANY_GENES = 10_000
 # Past that many genes their similarities take gigabytes, so threads take turns.
 _one_at_a_time = threading.Lock()
 
@@ -24,7 +25,10 @@ def cluster_genes(features: np.ndarray, n_clusters: int = 30) -> np.ndarray:
     n_genes = features.shape[1]
     if n_genes <= n_clusters:
         return np.arange(n_genes)
-    with _one_at_a_time if n_genes > _MANY_GENES else nullcontext():
+    cluster.require_memory(
+        clustering_bytes(n_genes), f"Clustering {n_genes:,} genes", "keep fewer genes first"
+    )
+    with _one_at_a_time if n_genes > MANY_GENES else nullcontext():
         absorbed, into, heights = _link(_similarities(features))
     roots = np.arange(n_genes)
     closest = np.argsort(-heights, kind="stable")[: n_genes - n_clusters]
@@ -40,7 +44,7 @@ def _similarities(features: np.ndarray) -> np.ndarray:
     values = np.ascontiguousarray(features.T, np.float64)
     # Whole-number ranks make every product exact, however BLAS splits the work.
     exact = np.float32 if len(features) ** 3 < 3 * 2**24 else np.float64
-    ranks = _centred_ranks(values, values.argsort(axis=1)).astype(exact)
+    ranks: np.ndarray = _centred_ranks(values, values.argsort(axis=1)).astype(exact)
     scales = 1 / np.maximum(np.square(ranks, dtype=np.float64).sum(axis=1), 1)
     similarities = np.empty((len(ranks), len(ranks)), np.float32)
     for start in range(0, len(ranks), 256):

@@ -70,7 +70,7 @@ def passing_genes(p_values: np.ndarray, p: float) -> np.ndarray:
     passed = np.flatnonzero(p_values < p)
     if len(passed):
         return passed
-    testable = np.count_nonzero(~np.isnan(p_values))
+    testable = int(np.isfinite(p_values).sum())
     return largest(-p_values, min(FALLBACK_GENES, max(testable, 1)))
 
 

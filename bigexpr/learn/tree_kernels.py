@@ -20,12 +20,14 @@ _HALF = np.uint64(32)
 _BITS = np.uint64(64)
 
 
-@intrinsic
-def _lowest_set_bit(context: Any, word: Any) -> Any:
+def _trailing_zeros(context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(boolean, True))
 
     return word(word), generate
+
+
+_lowest_set_bit: Any = intrinsic(_trailing_zeros)
 
 
 @kernel
@@ -259,37 +261,60 @@ def permutation_falls(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each gene, the sum over trees of the fall in out-of-bag accuracy, and of its square."""
     n_genes, n_rows = len(values), len(owners)
-    falls, squares = np.zeros(n_genes), np.zeros(n_genes)
-    last_tree = np.full(n_genes, -1)
+    falls, squares, lost = np.zeros(n_genes), np.zeros(n_genes), np.zeros(n_genes)
+    shifts, last_met = np.zeros(n_genes, np.int64), np.zeros(n_genes, np.int64)
+    rows, in_bag = np.empty(n_rows, np.uint32), np.empty(n_rows, np.int64)
+    samples, stand_ins = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
+    for row in range(n_rows):
+        rows[row] = row
+    walk = 0
     for tree in range(len(seeds)):
-        state, root = seeds[tree], starts[tree]
-        left_out = np.ones(n_rows, np.bool_)
-        for _ in range(n_rows):
-            state, row = _random_below(state, n_rows)
-            left_out[row] = False
-        samples = owners[left_out]
-        stand_ins = samples.copy()
-        state = ~state
-        before = 0
-        # The first pass permutes nothing; a gene that the tree does not use cannot matter.
-        for split in range(root - 1, starts[tree + 1] if len(samples) else 0):
-            permuted = -1 if split < root else np.int64(genes[split])
-            if permuted >= 0 and (lefts[split] == split or last_tree[permuted] == tree):
-                continue
-            right = 0
-            for at in range(len(samples)):
-                state, pick = _random_below(state, len(samples) - at)
-                swap = at + np.int64(pick)
-                stand_ins[at], stand_ins[swap] = stand_ins[swap], stand_ins[at]
-                node = np.int64(root)
-                while lefts[node] != node:
-                    sample = stand_ins[at] if genes[node] == permuted else samples[at]
-                    node = np.int64(lefts[node]) + (values[genes[node], sample] > thresholds[node])
-                right += calls[node] == codes[samples[at]]
-            if permuted < 0:
-                before = right
-            else:
-                last_tree[permuted] = tree
-                falls[permuted] += (before - right) / len(samples)
-                squares[permuted] += ((before - right) / len(samples)) ** 2
+        state, _ = _draw_bag(seeds[tree], rows, in_bag, samples)
+        n = 0
+        for row in range(n_rows):
+            if in_bag[row] == 0:
+                state, pick = _random_below(state, n + 1)
+                samples[n], stand_ins[n] = owners[row], stand_ins[pick]
+                stand_ins[pick] = owners[row]
+                n += 1
+        # A gene's permutation is that shuffle, turned by its own random shift.
+        used = genes[starts[tree] : starts[tree + 1]]
+        for gene in used:
+            state, shifts[gene] = _random_below(state, n)
+        for at in range(n):
+            sample, node, walk = samples[at], starts[tree], walk + 1
+            leaf = _descend(values, genes, thresholds, lefts, node, sample, -1, sample)
+            right = np.int64(calls[leaf] == codes[sample])
+            # Only the genes on a sample's own path can change its call.
+            while node != leaf:
+                gene = genes[node]
+                if last_met[gene] != walk:
+                    last_met[gene], other = walk, stand_ins[(at + shifts[gene]) % n]
+                    end = _descend(
+                        values, genes, thresholds, lefts, node, sample, np.int64(gene), other
+                    )
+                    lost[gene] += right - (calls[end] == codes[sample])
+                node = np.uint32(lefts[node] + (values[gene, sample] > thresholds[node]))
+        for gene in used:
+            fall, lost[gene] = lost[gene] / max(n, 1), 0
+            falls[gene] += fall
+            squares[gene] += fall * fall
     return falls, squares
+
+
+@kernel
+def _descend(
+    values: np.ndarray,
+    genes: np.ndarray,
+    thresholds: np.ndarray,
+    lefts: np.ndarray,
+    node: np.uint32,
+    sample: int,
+    permuted: int | np.int64,
+    stand_in: Any,
+) -> np.uint32:
+    """The leaf that a sample reaches, if it had `stand_in`'s value of the `permuted` gene."""
+    while lefts[node] != node:
+        value = values[genes[node], stand_in if genes[node] == permuted else sample]
+        node = np.uint32(lefts[node] + (value > thresholds[node]))
+    return node

@@ -11,9 +11,10 @@ import numpy as np
 
 from bigexpr import journal
 from bigexpr.learn.ensemble import vote_shares
+from bigexpr.learn.gene_clusters import MANY_GENES, clustering_bytes
 from bigexpr.learn.grid import Recipe
 from bigexpr.learn.recipes import fit_recipe
-from bigexpr.learn.selection import on_gene_sets
+from bigexpr.learn.selection import anova_p_values, on_gene_sets
 from bigexpr.learn.training import Training
 from bigexpr.learn.workflow import Workflow
 
@@ -29,6 +30,11 @@ class Cohort:
     codes: np.ndarray
     donors: np.ndarray
     sequencing: bool
+
+    def training(self, copies: np.ndarray, seed: int) -> Training:
+        drawn, n_classes = copies > 0, int(self.codes.max()) + 1
+        features, codes = self.features[drawn], self.codes[drawn]
+        return Training(features, codes, copies[drawn].astype(int), n_classes, seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +60,29 @@ def by_selection(workflows: Sequence[Workflow]) -> dict[str, list[int]]:
     return groups
 
 
+def bytes_needed(
+    copies: np.ndarray, cohort: Cohort, workflows: Sequence[Workflow]
+) -> tuple[int, int]:
+    """Roughly what a draw like this takes, and what more for a clustering that runs alone."""
+    each, in_turn = 2 * cohort.features.nbytes, 0
+    selections = [workflow.selection for workflow in workflows if workflow.selection]
+    if selections:
+        p_values = anova_p_values(cohort.training(copies, 0))
+        passed = int((p_values < max(selection.p for selection in selections)).sum())
+        n_samples, n_genes = int((copies > 0).sum()), min(passed * 5 // 4, len(p_values))
+        # The genes are held scaled and sorted, and an SVM holds a few matrices of sample by sample.
+        each += 64 * n_samples * n_genes + 48 * n_samples**2
+        if any(selection.clusters for selection in selections):
+            each += clustering_bytes(min(n_genes, MANY_GENES))
+            in_turn = clustering_bytes(n_genes) - clustering_bytes(min(n_genes, MANY_GENES))
+    return each, in_turn
+
+
 def try_draw(draw: tuple[np.ndarray, int], cohort: Cohort, workflows: Sequence[Workflow]) -> Trial:
     """`draw` is each sample's copies, and the seed of all that is fitted to them."""
     copies, seed = draw
     drawn, left_out = np.flatnonzero(copies), np.flatnonzero(copies == 0)
-    n_classes = int(cohort.codes.max()) + 1
-    training = Training(
-        cohort.features[drawn], cohort.codes[drawn], copies[drawn].astype(int), n_classes, seed
-    )
-    test = cohort.features[left_out]
+    training, test = cohort.training(copies, seed), cohort.features[left_out]
     groups = by_selection(workflows)
     calls = np.full((len(workflows), len(copies)), -1, np.int16)
     chosen = np.zeros((len(groups), training.n_genes), bool)
@@ -76,7 +96,7 @@ def try_draw(draw: tuple[np.ndarray, int], cohort: Cohort, workflows: Sequence[W
             called, genes, rule = _try_recipe(group[0], training, test, donors, cohort.sequencing)
         else:
             called, genes, rule = _try_learners(group, training, test)
-        calls[np.ix_(positions, left_out)], chosen[number, genes] = called, True
+        calls[np.ix_(np.array(positions), left_out)], chosen[number, genes] = called, True
         rules.append(rule)
     return Trial(calls, chosen, np.array(rules))
 

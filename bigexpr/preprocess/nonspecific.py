@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bigexpr import cluster, journal
+from bigexpr import journal
 from bigexpr.errors import InputError
 from bigexpr.store.matrix import Matrix
 
 STEPS = ("no Entrez id", "control probe", "duplicate Entrez id", "low variance")
-_BLOCK_VALUES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,10 @@ def gene_iqr(values: np.ndarray) -> np.ndarray:
 
     Missing values are not counted; a gene with nothing else gets NaN.
     """
-    ordered = np.array(values, order="C")
-    ordered.sort(axis=1)
-    return sorted_iqr(ordered, values.shape[1] - np.isnan(ordered).sum(axis=1))
+    ordered = np.sort(values, axis=1)
+    n, gapped = np.full(len(values), values.shape[1]), np.isnan(ordered[:, -1])
+    n[gapped] -= np.isnan(ordered[gapped]).sum(axis=1)
+    return sorted_iqr(ordered, n)
 
 
 def sorted_iqr(ordered: np.ndarray, n: np.ndarray) -> np.ndarray:
@@ -86,11 +86,4 @@ def sorted_iqr(ordered: np.ndarray, n: np.ndarray) -> np.ndarray:
 
 def matrix_iqr(matrix: Matrix) -> np.ndarray:
     """`gene_iqr` of every gene, a band of genes at a time."""
-    height = max(_BLOCK_VALUES // matrix.n_samples, 1)
-    if matrix.in_memory:
-        bands = (
-            matrix.values[start : start + height] for start in range(0, matrix.n_genes, height)
-        )
-        return np.concatenate(list(cluster.map_threads(gene_iqr, bands)))
-    bands = matrix.values.rechunk((height, -1))
-    return cluster.compute([bands.map_blocks(gene_iqr, drop_axis=1, dtype=float)], "Filtering")[0]
+    return np.concatenate(list(matrix.map_gene_blocks(gene_iqr, description="Filtering")))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bigexpr.validation.metrics import Estimate
+from bigexpr.validation.metrics import Estimate, wilson
 from bigexpr.validation.resampling import draw_donors
 
 _RESAMPLES = 1000
@@ -76,4 +76,7 @@ def selection_corrected(
 
     winners = scores(drawn).argmax(axis=1)
     honest = scores(drawn == 0)[np.arange(len(drawn)), winners]
-    return Estimate(float(honest.mean()), *np.quantile(honest, [0.025, 0.975]).tolist())
+    low, high = np.quantile(honest, [0.025, 0.975]).tolist()
+    # Resampling calls that are all right would give an interval of no width.
+    least = wilson(honest.mean(), donor_of.max() + 1)
+    return Estimate(least.value, min(low, least.low), max(high, least.high))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bigexpr import __version__, locations
+from bigexpr import locations
 from bigexpr.learn.trial import Trial
 from bigexpr.locations import Location
 
@@ -18,7 +18,7 @@ _OURS = re.compile(r"draw-[0-9a-f]{32}\.npz")
 
 def digest(*parts: object) -> str:
     """Of arrays by their content, and of anything else by its repr."""
-    hashed = hashlib.sha256(__version__.encode())
+    hashed = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
             hashed.update(repr((part.shape, part.dtype)).encode())
@@ -33,10 +33,12 @@ class Checkpoints:
     """A file for each draw, named by a digest of all that its result depends on."""
 
     folder: str
+    version: str
 
     @classmethod
-    def beside(cls, out: Location) -> "Checkpoints":
-        return cls(locations.absolute(out) + ".unfinished")
+    def beside(cls, out: Location, version: str) -> "Checkpoints":
+        """`version` is bigexpr's: another might compute a draw differently."""
+        return cls(locations.absolute(out) + ".unfinished", version)
 
     def keys(self) -> set[str]:
         system, path = locations.filesystem(self.folder)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from bigexpr import cluster, journal, locations
 from bigexpr.errors import InputError, counted
-from bigexpr.learn.gene_clusters import clustering_bytes
-from bigexpr.learn.trial import Cohort, Trial, by_selection, try_draw
+from bigexpr.learn.trial import Cohort, Trial, by_selection, bytes_needed, try_draw
 from bigexpr.learn.workflow import Workflow
 from bigexpr.preprocess.nonspecific import fit_nonspecific
 from bigexpr.preprocess.normalization import fit_normalization, normalized_matrix
@@ -61,14 +60,17 @@ def compare(
 
     sequencing = matrix.unit.is_sequencing
     reduced, preparation = _reduce(matrix, settings)
-    _require_memory(reduced, workflows, draws)
+    held = reduced.values.nbytes + 4 * len(workflows) * draws.copies.size
+    _require_memory(held + 2 * reduced.values.nbytes, reduced)
     features, genes, filling = _complete(reduced.load())
     cohort = Cohort(features, codes, donors, sequencing)
+    each, in_turn = bytes_needed(draws.copies[0], cohort, workflows)
+    _require_memory(held + each + in_turn, reduced)
     journal.note(
         f"Trying {counted(len(workflows), 'workflow')} on {draws} of "
         f"{counted(len(codes), 'sample')} and {counted(len(genes), 'gene')}."
     )
-    with journal.stage("resample"):
+    with journal.stage("resample"), cluster.threads_within(each, held + in_turn):
         tried = _try_draws(cohort, workflows, draws, settings.seed, checkpoints)
         calls, chosen, applied = _gather(tried, workflows, draws, len(genes))
     rules = _report_rules(_rules_of_draws(draws, codes) + applied, len(draws))
@@ -133,19 +135,11 @@ def _complete(matrix: Matrix) -> tuple[np.ndarray, pd.DataFrame, list[str]]:
     return features, genes, [sentence]
 
 
-def _require_memory(reduced: Matrix, workflows: list[Workflow], draws: Draws) -> None:
-    """At worst, which is when ANOVA keeps every gene."""
-    n_drawn = int((~draws.tested).sum(axis=1).max())
-    needed = reduced.n_samples * reduced.n_genes * 8 + len(workflows) * draws.copies.size * 4
-    # A draw holds its genes scaled and sorted, and an SVM a few matrices of sample by sample.
-    each_draw = n_drawn * reduced.n_genes * 48 + n_drawn**2 * 40
-    needed += each_draw * min(cluster.resources().threads, len(draws))
-    if any(each.selection and each.selection.clusters for each in workflows):
-        needed += clustering_bytes(reduced.n_genes)
+def _require_memory(needed: int, reduced: Matrix) -> None:
     cluster.require_memory(
         needed,
         f"Comparing on {reduced.n_samples:,} samples and {reduced.n_genes:,} genes",
-        "use fewer --workers, samples (--where) or genes (--min-expression, --low-variance)",
+        "use fewer samples (--where) or genes (--min-expression, --low-variance)",
     )
 
 
@@ -160,7 +154,7 @@ def _try_draws(
     seeds = np.random.SeedSequence([seed, 2]).generate_state(len(draws)).tolist()
     tasks = dict(enumerate(zip(draws.copies, seeds, strict=True)))
     if checkpoints:
-        run = digest(cohort.features, cohort.codes, cohort.donors, cohort.sequencing, workflows)
+        run = digest(checkpoints.version, workflows, *vars(cohort).values())
         keys, saved = [digest(run, *task) for task in tasks.values()], checkpoints.keys()
         for number, key in enumerate(keys):
             if key in saved and (trial := checkpoints.read(key)):
