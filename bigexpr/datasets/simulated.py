@@ -83,7 +83,7 @@ def write_simulated_cohort(
     ids = cohort.genes.index.tolist()
 
     def lines(rows: slice) -> memoryview:
-        return value_lines(ids[rows], cohort.values(rows), "\t", _DECIMALS)
+        return value_lines(ids[rows], cohort.values(rows), "\t", padded=True)
 
     blocks = cohort.blocks()
     with files.matrix.open("wb") as file, journal.progress("Simulating", len(blocks)) as advance:

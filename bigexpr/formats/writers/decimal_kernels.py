@@ -1,17 +1,23 @@
 """Numbers to decimal text."""
 
 import numpy as np
+from numba import uint64
 
 from bigexpr.compiled import kernel
+
+WIDEST_CELL = 26
 
 # Each is exact in float64, so an integer divided by one is what a parser makes of that decimal.
 _POWERS = np.array([float(10**exponent) for exponent in range(23)])
 _WHOLE_POWERS = np.array([10**exponent for exponent in range(17)], dtype=np.uint64)
-_TEN = np.uint64(10)
 _ZERO, _POINT, _MINUS, _NEWLINE, _N, _A = b"0.-\nNA"
 
-SHORTEST = -1
-WIDEST_CELL = 26
+# For each number under 10,000: its four digits, its length as a whole part, and its length as a
+# fraction with the point but without trailing zeros.
+_QUAD = np.arange(10_000)[:, None]
+_QUAD_DIGITS = (_QUAD // [1000, 100, 10, 1] % 10 + _ZERO).astype(np.uint8).ravel()
+_WHOLE_LENGTH = (_QUAD >= [0, 10, 100, 1000]).sum(axis=1).astype(np.uint8)
+_FRACTION_LENGTH = (_QUAD % [10_000, 10_000, 1000, 100, 10] > 0).sum(axis=1).astype(np.uint8)
 
 
 @kernel
@@ -20,69 +26,65 @@ def print_rows(
     labels: np.ndarray,
     label_ends: np.ndarray,
     separator: int,
-    decimals: int,
+    padded: bool,
     text: np.ndarray,
 ) -> int:
     """Write each row's label and values into `text`, and return the length.
 
-    With `decimals=SHORTEST`, a value gets the fewest digits that read back as the same number.
-    Returns -1 on meeting one that needs an exponent or more than 15 digits.
+    A value gets the fewest digits that read back as the same number; if `padded`, small ones get
+    four decimals. Returns -1 on meeting one that needs an exponent or more than 15 digits.
     """
-    at = 0
+    # Positions are unsigned, which spares every store a test for a negative index.
+    at = uint64(0)
     rounded = np.empty(1, values.dtype)
+    # Any decimal of 6 digits survives float32, so a longer one may not be the shortest.
+    short = 1e6 if values.itemsize == 4 else 1e8
     for row in range(values.shape[0]):
         for position in range(label_ends[row], label_ends[row + 1]):
             text[at] = labels[position]
-            at += 1
-        for value in values[row]:
+            at += uint64(1)
+        for column in range(values.shape[1]):
+            value = values[row, column]
             text[at] = separator
-            at += 1
-            if value == 0 and decimals == SHORTEST:
-                text[at] = _ZERO
-                at += 1
-                continue
-            if np.isnan(value):
-                text[at], text[at + 1] = _N, _A
-                at += 2
-                continue
+            text[at + uint64(1)] = _MINUS
+            at += uint64(1 + (value < 0))
             size = np.float64(abs(value))
-            if size >= 1e15:
-                return -1
-            places = _fewest_places(size, rounded) if decimals == SHORTEST else decimals
-            if places < 0 or size * _POWERS[places] >= 1e16:
-                return -1
-            if value < 0:
-                text[at] = _MINUS
-                at += 1
-            digits = np.uint64(np.rint(size * _POWERS[places]))
-            while decimals == SHORTEST and places and digits % _TEN == 0:
-                digits //= _TEN
-                places -= 1
-            width = places + 1
-            while width < 17 and digits >= _WHOLE_POWERS[width]:
-                width += 1
-            end = at + width + (places > 0)
-            point = end - places - 1 if places else -1
-            for position in range(end - 1, at - 1, -1):
-                if position == point:
-                    text[position] = _POINT
-                else:
-                    text[position] = _ZERO + np.uint8(digits % _TEN)
-                    digits //= _TEN
-            at = end
+            scaled = np.rint(size * 1e4)
+            rounded[0] = scaled / 1e4
+            if (rounded[0] == size) & (scaled < (1e8 if size == np.rint(size) else short)):
+                # The usual case, without a branch: zeros come at random, and would be mispredicted.
+                whole, fraction = divmod(uint64(scaled), uint64(10_000))
+                length = uint64(_WHOLE_LENGTH[whole])
+                for k in range(4):
+                    digit = uint64(4) * whole + uint64(4 + k) - length
+                    text[at + uint64(k)] = _QUAD_DIGITS[min(digit, uint64(39_999))]
+                at += length
+                text[at] = _POINT
+                for k in range(4):
+                    text[at + uint64(k + 1)] = _QUAD_DIGITS[uint64(4) * fraction + uint64(k)]
+                at += uint64(5 if padded else _FRACTION_LENGTH[fraction])
+            elif np.isnan(size):
+                text[at], text[at + uint64(1)] = _N, _A
+                at += uint64(2)
+            else:
+                places = _fewest_places(size, rounded)
+                if places < 0:
+                    return -1
+                at = _print_decimal(uint64(np.rint(size * _POWERS[places])), places, text, at)
         text[at] = _NEWLINE
-        at += 1
-    return at
+        at += uint64(1)
+    return np.int64(at)
 
 
 @kernel
 def _fewest_places(size: float, rounded: np.ndarray) -> int:
     """Decimal places that bring `size` back in the type of `rounded`, trailing zeros aside."""
-    if size == np.floor(size):
+    if size >= 1e15:
+        return -1
+    if size == np.rint(size):
         return 0
-    # Any decimal of 6 digits survives float32, and any of 15 survives float64.
     fewest, most = (6, 9) if rounded.itemsize == 4 else (15, 15)
-    places = 0 if size >= 10 else fewest - 1
+    places = 0 if size >= 100 else fewest - 2
     while places < 22 and size * _POWERS[places] < _POWERS[fewest - 1]:
         places += 1
     for tried in range(places, min(places + most - fewest, 22) + 1):
@@ -90,3 +92,22 @@ def _fewest_places(size: float, rounded: np.ndarray) -> int:
         if rounded[0] == size:
             return tried
     return -1
+
+
+@kernel
+def _print_decimal(digits: int, places: int, text: np.ndarray, at: int) -> int:
+    """Write `digits` over ten to the power `places`, and return where it ends."""
+    ten = uint64(10)
+    while places and digits % ten == 0:
+        digits //= ten
+        places -= 1
+    width = places + 1
+    while width < 17 and digits >= _WHOLE_POWERS[width]:
+        width += 1
+    end = at + uint64(width + (places > 0))
+    for position in range(width):
+        text[end - uint64(1 + position + (0 < places <= position))] = uint64(_ZERO) + digits % ten
+        digits //= ten
+    if places:
+        text[end - uint64(places + 1)] = _POINT
+    return end

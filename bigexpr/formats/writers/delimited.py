@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bigexpr.formats.writers.decimal_kernels import SHORTEST, WIDEST_CELL, print_rows
+from bigexpr.formats.writers.decimal_kernels import WIDEST_CELL, print_rows
 from bigexpr.formats.writers.source import Source
 
 # R's read.table takes an apostrophe for a quote, and '#' for the start of a comment.
@@ -40,17 +40,17 @@ def header_line(names: Iterable[str], separator: str) -> bytes:
 
 
 def value_lines(
-    labels: Sequence[str], values: np.ndarray, separator: str, decimals: int = SHORTEST
+    labels: Sequence[str], values: np.ndarray, separator: str, padded: bool = False
 ) -> memoryview:
     """A line for each row of `values`, led by its label as it is. Missing values are `NA`.
 
-    Unless `decimals` is given, every value reads back as the number that it was.
+    Every value reads back as the number that it was. `padded` prints 0 as 0.0000, as Xena does.
     """
     cells = [label.encode() for label in labels]
     ends = np.cumsum([0, *map(len, cells)])
     text = np.empty(ends[-1] + len(cells) + values.size * WIDEST_CELL, dtype=np.uint8)
     joined = np.frombuffer(b"".join(cells), dtype=np.uint8)
-    length = print_rows(np.ascontiguousarray(values), joined, ends, ord(separator), decimals, text)
+    length = print_rows(np.ascontiguousarray(values), joined, ends, ord(separator), padded, text)
     if length < 0:
         return memoryview(_long_value_lines(cells, values, separator))
     return text[:length].data
