@@ -29,7 +29,7 @@ if (min(logged) == 0) {
 
 products <- crossprod((features - rowMeans(features)) / rowSds(features))
 components <- eigen(products, symmetric = TRUE)
-scores <- components$vectors[, 1:30] %*% diag(sqrt(components$values[1:30]))
+scores <- components$vectors[, 1:50] %*% diag(sqrt(components$values[1:50]))
 set.seed(1)
 map <- Rtsne::Rtsne(scores, pca = FALSE, max_iter = 500, check_duplicates = FALSE, num_threads = 2)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bigexpr import cluster, journal
+from bigexpr import journal
 from bigexpr.preprocess import neighbours, pca
 from bigexpr.preprocess.neighbours import Neighbours
 from bigexpr.preprocess.tsne import tsne
@@ -13,7 +13,7 @@ from bigexpr.store.matrix import Matrix
 # Fixed, so that the same data give the same map on any machine.
 MOST_SAMPLES_ON_ALL_GENES = 3000
 SCREENED_GENES = 1000
-N_COMPONENTS = 30
+N_COMPONENTS = 50
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def is_compendium(n_samples: int) -> bool:
 def embedding_bytes(n_samples: int, n_genes: int) -> int:
     if is_compendium(n_samples):
         return 40 * n_samples * min(n_genes, SCREENED_GENES)
-    return 4 * n_samples * n_genes + (40 + 16 * cluster.resources().threads) * n_samples**2
+    return 4 * n_samples * n_genes + 56 * n_samples**2
 
 
 def embed(features: Matrix, variances: np.ndarray, seed: int) -> Embedding:
@@ -45,11 +45,11 @@ def embed(features: Matrix, variances: np.ndarray, seed: int) -> Embedding:
             genes = np.sort(np.argsort(-variances, kind="stable")[:SCREENED_GENES])
             standard = pca.standardized(features.take_genes(genes).load().values.T)
             components = pca.tall_pca(standard, n_components)
-            nearest = neighbours.screened_neighbours(standard, components.scores)
+            nearest = neighbours.blockwise_neighbours(standard)
         else:
             values = features.load().values.T
             products = pca.inner_products(values)
             components = pca.wide_pca(values, products, n_components)
-            nearest = neighbours.exact_neighbours(products, len(genes))
+            nearest = neighbours.product_neighbours(products, len(genes))
     with journal.stage("tsne"), journal.progress("t-SNE", None):
         return Embedding(genes, components, tsne(components.scores, seed), nearest)

@@ -8,8 +8,8 @@ from bigexpr import cluster
 
 N_NEIGHBOURS = 3
 DUPLICATE_RATIO = 0.5
-_CANDIDATES = 16
-_BLOCK = 128
+_CANDIDATES = 6
+_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -45,23 +45,24 @@ class Neighbours:
         return pairs[order], distances[order]
 
 
-def exact_neighbours(products: np.ndarray, n_genes: int) -> Neighbours:
+def product_neighbours(products: np.ndarray, n_genes: int) -> Neighbours:
     """From the (sample, sample) inner products of standardised genes."""
     lengths = np.diag(products)
     squares = (lengths[:, None] + lengths - 2 * products) / n_genes
     return _nearest(squares, np.broadcast_to(np.arange(len(squares)), squares.shape))
 
 
-def screened_neighbours(standard: np.ndarray, scores: np.ndarray) -> Neighbours:
-    """Among the samples that are near in their principal components, those nearest in genes."""
-    candidates = nearest_rows(scores, scores, _CANDIDATES)[0]
-    blocks = cluster.map_threads(_squares, range(0, len(scores), _BLOCK), standard, candidates)
+def blockwise_neighbours(standard: np.ndarray) -> Neighbours:
+    """From standardised values, for samples too many to hold all their products at once."""
+    rough = standard.astype(np.float32)  # twice as fast, and close enough to find candidates
+    candidates = nearest_rows(rough, rough, _CANDIDATES)[0]
+    blocks = cluster.map_threads(_squares, range(0, len(rough), _BLOCK), standard, candidates)
     return _nearest(np.concatenate(list(blocks)), candidates)
 
 
 def nearest_rows(known: np.ndarray, asked: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     """(asked, n) positions in `known`, nearest first, and their squared distances."""
-    lengths = np.square(known).sum(axis=1)
+    lengths = np.einsum("ij,ij->i", known, known)
 
     def search(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         squares = -2 * rows @ known.T

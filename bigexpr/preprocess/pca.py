@@ -43,8 +43,10 @@ def standardized(features: np.ndarray) -> np.ndarray:
 def inner_products(features: np.ndarray) -> np.ndarray:
     """(sample, sample) products of the standardised genes."""
     products = np.zeros((len(features), len(features)))
-    for part in _map_bands(lambda band: band @ band.T, features):
-        products += part
+    each = 2 * products.nbytes + 16 * len(features) * _BAND
+    with cluster.threads_within(each, held=cluster.resources().memory // 2):
+        for part in _map_bands(lambda band: band @ band.T, features):
+            products += part
     return products
 
 

@@ -42,6 +42,15 @@ class ValueSummary:
         return table
 
 
+def summary_bytes(matrix: Matrix) -> int:
+    """Exact summaries hold the values, their logarithms, a sorted copy and the shorth's runs."""
+    return 4 * matrix.values.nbytes if _is_exact(matrix) else 0
+
+
+def _is_exact(matrix: Matrix) -> bool:
+    return matrix.n_samples * matrix.n_genes <= MOST_EXACT_VALUES
+
+
 def summarize_genes(matrix: Matrix, quantile: float = 0.75) -> pd.DataFrame:
     """Each gene's `minimum`, `median`, `quantile`, `maximum`, `iqr` and `variance`, exactly."""
     blocks = matrix.map_gene_blocks(
@@ -69,7 +78,7 @@ def summarize_values(
     classes = [] if codes is None else range(len(at_most))
     members = [np.arange(len(groups)), *(np.flatnonzero(groups == code) for code in classes)]
     counts = [at_most.sum(axis=0), *(at_most[code] for code in classes)]
-    if exact := matrix.n_samples * matrix.n_genes <= MOST_EXACT_VALUES:
+    if exact := _is_exact(matrix):
         logs = to_log(matrix.load().values.T, matrix.unit)
         found = [distribution.describe(logs[rows]) for rows in members]
     else:

@@ -53,10 +53,6 @@ def build(found: Prediction) -> Report:
     )
 
 
-def _confidence(found: Prediction) -> np.ndarray:
-    return found.predictions[[f"p_{name}" for name in found.model.classes]].max(axis=1).to_numpy()
-
-
 def _score_name(found: Prediction) -> str:
     return "probability" if found.model.classifier.gives_probabilities else "share of the vote"
 
@@ -65,7 +61,7 @@ def _answer(found: Prediction) -> list[str]:
     table, raised = found.predictions, found.flags.sum()
     raised, tally = raised[raised > 0], table["predicted"].value_counts()
     if len(table) == 1:
-        score = f"{_score_name(found)} of {wording.share(_confidence(found)[0])}"
+        score = f"{_score_name(found)} of {wording.share(scores.confidence(found)[0])}"
         calls = f"{table['sample'][0]} is called {tally.index[0]}, with a {score}."
         flags = [FLAGS[name] for name in raised.index]
     else:
@@ -114,7 +110,7 @@ def _spread(found: Prediction, palette: Palette) -> Figure:
         points = palette.points(values, y, codes, table["sample"])
         return [Boxes(low, high, at - 0.42, at + 0.42, _SPREAD), *points]
 
-    confidence, distances = _confidence(found), table["distance"].to_numpy()
+    confidence, distances = scores.confidence(found), table["distance"].to_numpy()
     sure, usual = profile.confidence_percentiles[row_codes], profile.distance_percentiles
     far = axes.numbers("Distance from the nearest class", 0, distances, profile.distance_limit)
     limit = common.verticals({"limit": profile.distance_limit}, far, rows)
@@ -145,7 +141,7 @@ def _flags(found: Prediction) -> Table | None:
 
 def _calls(found: Prediction, order: np.ndarray) -> Table:
     table = found.predictions.filter(["sample", "predicted", "label", "flags", "top_genes"])
-    table.insert(2, _score_name(found), _confidence(found))
+    table.insert(2, _score_name(found), scores.confidence(found))
     table["flags"] = table["flags"].str.replace(",", ", ")
     rows = table.rename(columns={"top_genes": "genes behind the call"}).iloc[order]
     return Table("Each call", "The most flagged come first.", rows, "predictions.tsv")

@@ -20,9 +20,15 @@ from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened, width
 from bigexpr.report.page import Figure, Highlight
 from bigexpr.validation.metrics import Scores
+from bigexpr.workflows.predict import Prediction
 
 VOTE_SHARES = "This model's scores are shares of a vote, not probabilities."
 _DIAGONAL = Lines([0, 1], [0, 1], FAINT, dashed=True)
+
+
+def confidence(found: Prediction) -> np.ndarray:
+    """The probability, or share of the vote, that each call got."""
+    return found.predictions[[f"p_{name}" for name in found.model.classes]].max(axis=1).to_numpy()
 
 
 def sentence(scores: Scores, where: str) -> str:
@@ -81,7 +87,7 @@ def confusion(scores: Scores, palette: Palette, caption: str) -> Figure:
 def roc(scores: Scores, palette: Palette) -> Figure | None:
     if scores.roc.empty:
         return None
-    rates = scores.roc[["false_positive_rate", "true_positive_rate"]]
+    rates = scores.roc.groupby("class")[["false_positive_rate", "true_positive_rate"]]
     # A point on a straight stretch has both its neighbours level with it, or both above it.
     corners = scores.roc[(rates.shift(1) != rates.shift(-1)).all(axis=1)]
     marks = [_DIAGONAL]

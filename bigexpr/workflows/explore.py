@@ -10,11 +10,16 @@ from bigexpr.errors import InputError, counted, examples
 from bigexpr.learn.class_genes import ClassGenes, find_class_genes
 from bigexpr.preprocess import covariates as sheet
 from bigexpr.preprocess.covariates import Covariate
-from bigexpr.preprocess.embedding import Embedding, embed, embedding_bytes
+from bigexpr.preprocess.embedding import SCREENED_GENES, Embedding, embed, embedding_bytes
 from bigexpr.preprocess.nonspecific import fit_nonspecific
 from bigexpr.preprocess.normalization import fit_normalization, normalized_matrix
 from bigexpr.preprocess.samples import usable_samples
-from bigexpr.preprocess.summaries import ValueSummary, summarize_genes, summarize_values
+from bigexpr.preprocess.summaries import (
+    ValueSummary,
+    summarize_genes,
+    summarize_values,
+    summary_bytes,
+)
 from bigexpr.store.annotation import gene_symbols
 from bigexpr.store.cells import column_cells
 from bigexpr.store.matrix import Matrix
@@ -22,10 +27,11 @@ from bigexpr.validation.confounding import find_confounders
 from bigexpr.validation.labels import Classes, resolve_labels
 from bigexpr.workflows.exploration import Exploration, Filtering
 
-SHOWN_COMPONENTS = 10
-SHALLOW_SHARE = 0.1
-EXTREME_FACTOR = 3
+_SHOWN_COMPONENTS = 10
+_SHALLOW_SHARE = 0.1
+_EXTREME_FACTOR = 3
 _MOST_CLASSES = 200
+_OVERHEAD_BYTES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -49,9 +55,12 @@ def explore(
 ) -> Exploration:
     if batch is not None:
         column_cells(matrix.samples, batch, "--batch")
-    filtered = _filter(_labelled(matrix, label, classes), filtering)
+    matrix = _labelled(matrix, label, classes)
+    _require_memory(matrix, min(matrix.n_genes, SCREENED_GENES))  # to refuse before a long pass
+    filtered = _filter(matrix, filtering)
     matrix, features, kept = filtered.matrix, filtered.features, filtered.dropped_by == ""
-    _require_room(features)
+    _require_size(features)
+    _require_memory(matrix, features.n_genes)
     labels = None if label is None else _classes_left(matrix, label, classes)
 
     with journal.stage("summaries"):
@@ -138,14 +147,19 @@ def _filter(matrix: Matrix, filtering: Filtering) -> _Filtered:
     return _Filtered(fit.matrix, features, np.where(fit.kept, "", step), dropped, libraries)
 
 
-def _require_room(features: Matrix) -> None:
+def _require_size(features: Matrix) -> None:
     if features.n_samples < 3 or features.n_genes < 2:
         raise InputError(
             f"explore needs 3 samples and 2 genes, and is left with {features.n_samples:,} and "
             f"{features.n_genes:,}. Check --where, --keep and the filter's options."
         )
-    needed = embedding_bytes(features.n_samples, features.n_genes)
-    cluster.require_memory(needed, "Finding principal components", "choose fewer with --where")
+
+
+def _require_memory(matrix: Matrix, n_kept: int) -> None:
+    held = matrix.values.nbytes if matrix.in_memory else 0
+    largest_step = max(summary_bytes(matrix), embedding_bytes(matrix.n_samples, n_kept))
+    needed = _OVERHEAD_BYTES + held + largest_step
+    cluster.require_memory(needed, "Exploring", "choose fewer samples with --where")
 
 
 def _same(first: Covariate, second: Covariate) -> bool:
@@ -184,9 +198,9 @@ def _depth(filtered: _Filtered) -> Covariate | None:
 
 def _followed(covariates: list[Covariate | None], embedding: Embedding) -> pd.DataFrame:
     """Rows are ordered by how much of the leading components' variance they explain."""
-    scores = embedding.components.scores[:, :SHOWN_COMPONENTS]
+    scores = embedding.components.scores[:, :_SHOWN_COMPONENTS]
     shares = {found.column: found.explained(scores) for found in covariates if found}
-    weights = embedding.components.shares[:SHOWN_COMPONENTS]
+    weights = embedding.components.shares[:_SHOWN_COMPONENTS]
     order = sorted(shares, key=lambda column: -shares[column] @ weights)
     names = [f"pc{number + 1}" for number in range(scores.shape[1])]
     return pd.DataFrame([shares[column] for column in order], index=order, columns=names)
@@ -228,8 +242,8 @@ def _sample_table(filtered: _Filtered, values: ValueSummary, embedding: Embeddin
     reasons = {"far from the others": near.isolation > near.outlier_limit}
     if filtered.libraries:
         sizes, factors = table["library_size"], table["factor"]
-        reasons["small library"] = sizes < SHALLOW_SHARE * sizes.median()
-        reasons["extreme TMM factor"] = ~factors.between(1 / EXTREME_FACTOR, EXTREME_FACTOR)
+        reasons["small library"] = sizes < _SHALLOW_SHARE * sizes.median()
+        reasons["extreme TMM factor"] = ~factors.between(1 / _EXTREME_FACTOR, _EXTREME_FACTOR)
     texts = np.array(list(reasons))
     table["outlier"] = [", ".join(texts[row]) for row in np.column_stack(list(reasons.values()))]
     return table

@@ -51,12 +51,12 @@ def test_both_searches_find_the_planted_copies_and_the_stranger():
     values[20] = values[21] + 0.2 * values.std(axis=0) * random.normal(size=400)
     values[30] += 3 * values.std(axis=0) * random.normal(size=400)
     standard, products = pca.standardized(values), pca.inner_products(values)
-    exact = neighbours.exact_neighbours(products, 400)
-    screened = neighbours.screened_neighbours(standard, pca.wide_pca(values, products, 30).scores)
-
     distances = np.sort(cdist(standard, standard), axis=1)[:, 1:4] / 20
-    np.testing.assert_allclose(exact.distances, distances, atol=1e-6)
-    for found in (exact, screened):
+    for found in (
+        neighbours.product_neighbours(products, 400),
+        neighbours.blockwise_neighbours(standard),
+    ):
+        np.testing.assert_allclose(found.distances, distances, atol=1e-6)
         assert found.near_duplicates()[0].tolist() == [[10, 200], [20, 21]]
         assert np.flatnonzero(found.isolation > found.outlier_limit).tolist() == [30]
 

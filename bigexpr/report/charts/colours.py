@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +36,7 @@ _SEQUENTIAL = (
     "#08519c",
     "#08306b",
 )
+_CROWD = 2000
 _SHAPES: tuple[Shape, ...] = ("o", "^", "s", "D", "v")
 
 
@@ -74,14 +76,16 @@ class Palette:
         """Points by class, smaller as they grow many, with the rarest classes on top."""
         x, y, codes = np.broadcast_arrays(x, y, codes)
         size = round(float(np.clip(22 / max(x.size, 1) ** 0.25, 2.5, 7)), 1)
+        crowded = x.size > _CROWD
+        tips = None if names is None or crowded else np.asarray(names, object)
         present, sizes = np.unique(codes, return_counts=True)
+        # In a crowd the classes take turns, or the last one drawn would seem the largest.
+        turns = 8 if crowded and 1 < len(present) <= len(self.colours) else 1
         marks = []
-        for code in present[np.lexsort([-sizes, present >= 0])]:
-            own = codes == code
-            tips = None if names is None else np.asarray(names, object)[own]
-            marks.append(
-                Points(x[own], y[own], self.colour(code), self.shape(code), size, 0.8, tips)
-            )
+        for turn, code in product(range(turns), present[np.lexsort([-sizes, present >= 0])]):
+            own = np.flatnonzero(codes == code)[turn::turns]
+            look = self.colour(code), self.shape(code), size, 0.8
+            marks.append(Points(x[own], y[own], *look, None if tips is None else tips[own]))
         return marks
 
 

@@ -86,9 +86,11 @@ def _decluttered(frame: Frame) -> Frame:
             width = text.width(mark.text)
             left = float(frame.x(mark.x)) + mark.shift[0] - ALIGNED[mark.align] * width
             right, y = left + width, float(frame.y(mark.y)) - mark.shift[1]
+            if not math.isfinite(left + y):
+                continue
             if mark.optional and (
                 not frame.left <= left <= right <= frame.left + frame.width
-                or any(left < r + 2 and right > l - 2 and abs(y - at) < 13 for l, r, at in taken)  # noqa: E741
+                or any(left < b + 2 and right > a - 2 and abs(y - at) < 13 for a, b, at in taken)
             ):
                 continue
             taken.append((left, right, y))

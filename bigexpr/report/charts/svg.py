@@ -26,7 +26,7 @@ _CORNERS = {
     "s": [(-0.45, -0.45), (0.45, -0.45), (0.45, 0.45), (-0.45, 0.45)],
     "D": [(0, -0.62), (0.62, 0), (0, 0.62), (-0.62, 0)],
 }
-_MOST_SEPARATE_POINTS = 300
+_MOST_NAMED_POINTS = 2000
 _LAYERS = 6
 
 
@@ -36,7 +36,8 @@ def to_svg(chart: Chart, title: str) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(title)}" '
         f'width="{chart.width}" height="{height}" viewBox="0 0 {chart.width} {height}" '
         f'font-family="Helvetica, Arial, sans-serif" font-size="{text.SIZE}" '
-        'stroke-linejoin="round">'
+        'stroke-linejoin="round">',
+        '<rect width="100%" height="100%" fill="#fff"/>',
     ]
     for frame in frames:
         parts += _axes(frame)
@@ -121,14 +122,13 @@ def _points(points: Points, frame: Frame) -> Iterator[str]:
         paint, places = f'fill="{points.colour}"', places + corners[0]
         pattern = "M%.1f %.1fl" + _repeated("%.1f %.1f ", np.diff(corners, axis=0)) + "z"
     yield f'<g {paint} fill-opacity="{points.opacity:g}" stroke-opacity="{points.opacity:g}">'
-    if len(places) <= _MOST_SEPARATE_POINTS:
-        names = [""] * len(places) if points.names is None else np.ravel(points.names).tolist()
-        for i in np.flatnonzero(known):
-            tip = f"<title>{escape(text.shortened(names[i], 80))}</title>" if names[i] else ""
-            yield f'<path d="{_repeated(pattern, places[i : i + 1])}">{tip}</path>'
+    if points.names is not None and len(places) <= _MOST_NAMED_POINTS:
+        for place, name in zip(places[known], np.ravel(points.names)[known], strict=True):
+            tip = escape(text.shortened(name, 80))
+            yield f'<path d="{_repeated(pattern, place[None])}"><title>{tip}</title></path>'
     else:
         # Opacity adds up between paths but not within one, where a pixel's repeats add nothing.
-        for first in range(_LAYERS):
+        for first in range(min(_LAYERS, known.sum())):
             layer = places[known][first::_LAYERS]
             _, distinct = np.unique(layer.round() @ [1e4, 1], return_index=True)
             yield f'<path d="{_repeated(pattern, layer[distinct])}"/>'

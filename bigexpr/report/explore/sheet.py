@@ -74,10 +74,11 @@ def _stacked(covariate: Covariate, table: pd.DataFrame, palette: Palette) -> Pan
 def _shaded(covariate: Covariate, table: pd.DataFrame, palette: Palette) -> Panel:
     counts = _commonest(table)
     shares = counts.to_numpy() / counts.to_numpy().sum(axis=0)
+    words = common.fitting_counts(np.rint(100 * shares).astype(int), 720)
     return Panel(
-        axes.columns(range(1, len(palette.names) + 1), "Class, shaded by its share in each row"),
-        axes.rows(counts.index.tolist()),
-        common.written_cells(shares, common.fitting_counts(counts.to_numpy(), 620)),
+        axes.columns(range(1, len(palette.names) + 1), "Class, and its percentage in each row"),
+        axes.rows(counts.index.tolist(), 20),
+        common.written_cells(shares, words),
         shortened(covariate.column),
     )
 

@@ -101,10 +101,13 @@ def _stress(stress: pd.DataFrame) -> Figure | None:
 
 def _mistakes(test: Prediction) -> Table | None:
     table = test.predictions
-    wrong = table.loc[
-        table["predicted"] != table["label"], ["sample", "label", "predicted", "flags"]
-    ]
-    caption = "A sure mistake may be a mislabelled sample."
+    rows = table[["sample", "label", "predicted"]].assign(
+        score=scores.confidence(test), flags=table["flags"].str.replace(",", ", ")
+    )
+    wrong = rows[rows["predicted"] != rows["label"]].sort_values(
+        "score", ascending=False, kind="stable"
+    )
+    caption = "The surest come first. A sure mistake may be a mislabelled sample."
     return (
         Table("Test samples called wrongly", caption, wrong, "predictions.tsv")
         if len(wrong)
