@@ -78,7 +78,8 @@ def _fit(scores: np.ndarray, random: np.random.Generator) -> np.ndarray:
     for iteration in range(ITERATIONS):
         early = iteration < _EXAGGERATED_ITERATIONS
         exaggeration, momentum = (_EXAGGERATION, 0.5) if early else (1, 0.8)
-        slope = exaggeration * attraction(*positions, neighbours, pulls) - repulsion(*positions)
+        x, y = positions
+        slope = exaggeration * _attraction(x, y, neighbours, pulls) - _repulsion(x, y)
         gains = np.where(slope * velocity < 0, gains + 0.2, np.maximum(gains * 0.8, 0.01))
         velocity = momentum * velocity - n / exaggeration * gains * slope
         positions += velocity
@@ -89,10 +90,10 @@ def _fit(scores: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 
 @vector_kernel
-def attraction(
+def _attraction(
     x: np.ndarray, y: np.ndarray, neighbours: np.ndarray, pulls: np.ndarray
 ) -> np.ndarray:
-    """(2, sample). With `repulsion` taken off, a quarter of the divergence's gradient."""
+    """(2, sample). With the repulsion taken off, a quarter of the divergence's gradient."""
     force = np.zeros((2, len(x)), np.float32)
     for i in range(len(x)):
         for rank in range(neighbours.shape[1]):
@@ -107,7 +108,7 @@ def attraction(
 
 
 @vector_kernel
-def repulsion(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _repulsion(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     force, total = np.empty((2, len(x)), np.float32), 0.0
     for i in range(len(x)):
         along_x = along_y = closeness = np.float32(0)
@@ -118,7 +119,7 @@ def repulsion(x: np.ndarray, y: np.ndarray) -> np.ndarray:
             along_x += near * near * dx
             along_y += near * near * dy
         force[0, i], force[1, i] = along_x, along_y
-        total += closeness - 1  # less the sample's closeness to itself
+        total += float(closeness) - 1  # less the sample's closeness to itself
     for i in range(len(x)):
         force[0, i] /= total
         force[1, i] /= total

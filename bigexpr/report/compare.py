@@ -66,7 +66,11 @@ def _highlights(found: Comparison) -> list[Highlight]:
     return [
         *items,
         Highlight(f"{found.chance:.1%}", "by guessing", "the largest class"),
-        Highlight(f"{len(found.ranking):,}", "workflows", str(trials.draws)),
+        Highlight(
+            f"{len(found.ranking):,}",
+            "workflow" + "s" * (len(found.ranking) > 1),
+            str(trials.draws),
+        ),
         Highlight(f"{len(trials.samples):,}", "samples", f"in {len(trials.classes)} classes"),
     ]
 
@@ -191,7 +195,7 @@ def _ranking(found: Comparison) -> Table:
 
 
 def _rules(found: Comparison) -> Table | None:
-    caption = "Draws that needed a special rule. None was dropped."
+    caption = "Draws that needed a special rule. No draw was dropped."
     return Table("Awkward draws", caption, found.trials.rules) if len(found.trials.rules) else None
 
 

@@ -160,7 +160,8 @@ def _reasons(found: Prediction, palette: Palette, order: np.ndarray) -> Figure |
         names = [f"{shortened(r.symbol, 18)} {r.level}" for r in own.itertuples()]
         bars = [common.bars(own["strength"], palette.colour(code))]
         rows = replace(axes.rows(names), start=most - 0.5)
-        panels.append(Panel(x, rows, bars, shortened(table["sample"][row], 32)))
+        title = shortened(table["sample"][row], 28) + f" → {code + 1}" * palette.numbered
+        panels.append(Panel(x, rows, bars, title))
     some = f" For {len(shown)} samples, the most flagged first." * (len(shown) < len(table))
     legend = [palette.legend()[code] for code in np.unique(codes)]
     return Figure(

@@ -34,7 +34,7 @@ def confidence(found: Prediction) -> np.ndarray:
 def sentence(scores: Scores, where: str) -> str:
     """`where` names the samples, as in 'of 95 test samples'."""
     return (
-        f"The model is right on {scores.accuracy.value:.1%} {where} "
+        f"The model is right on {wording.share(scores.accuracy.value)} {where} "
         f"({wording.interval(scores.accuracy)}). Always calling the largest class would be right "
         f"on {scores.largest_class_share:.1%}."
     )
@@ -47,7 +47,9 @@ def highlights(scores: Scores) -> list[Highlight]:
         "specificity": scores.specificity,
     }
     items = [
-        Highlight(f"{e.value:.1%}", name, wording.interval(e)) for name, e in shares.items() if e
+        Highlight(wording.share(e.value), name, wording.interval(e))
+        for name, e in shares.items()
+        if e
     ]
     if scores.positive is None:
         items.append(

@@ -23,8 +23,8 @@ def interval(estimate: Estimate) -> str:
 
 
 def share(value: float) -> str:
-    """A probability, never rounded up to certainty."""
-    return "over 99.9%" if value > 0.999 else f"{value:.1%}"
+    """A percentage, never rounded up to all."""
+    return "over 99.9%" if 0.999 < value < 1 else f"{value:.1%}"
 
 
 def base_unit(unit: Unit) -> str:

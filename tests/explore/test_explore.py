@@ -70,19 +70,20 @@ def test_command_writes_its_files(run_bigexpr, tmp_path):
     assert (out / "report.html").read_text().count("<svg") == len(drawn) > 12
 
 
-@pytest.mark.parametrize("as_compendium", [False, True])
-def test_a_store_gives_what_memory_gives(as_compendium, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("as_compendium", "workers"), [(False, None), (True, None), (True, 2)])
+def test_a_store_gives_what_memory_gives(as_compendium, workers, tmp_path, monkeypatch):
     if as_compendium:
         monkeypatch.setattr(embedding, "MOST_SAMPLES_ON_ALL_GENES", 50)
-        monkeypatch.setattr(embedding, "SCREENED_GENES", 40)
+        monkeypatch.setattr(embedding, "SCREENED_GENES", 60)
         monkeypatch.setattr(summaries, "MOST_EXACT_VALUES", 0)
     matrix = simulate_matrix(90, 2500, signal=3)
     write_store(matrix, tmp_path / "store")
-    held, stored = (bigexpr.explore(data, "label") for data in (matrix, tmp_path / "store"))
+    held = bigexpr.explore(matrix, "label")
+    stored = bigexpr.explore(tmp_path / "store", "label", workers=workers)
     for name in ("values", "genes", "samples", "embedding"):
         pd.testing.assert_frame_equal(getattr(held, name), getattr(stored, name), rtol=1e-9)
-    assert (held.genes["in_pca"].sum() == 40) == as_compendium
-    assert ("40 most variable genes" in held.to_html()) == as_compendium
+    assert (held.genes["in_pca"].sum() == 60) == as_compendium
+    assert ("60 most variable genes" in held.to_html()) == as_compendium
 
 
 def test_copies_strangers_and_shallow_libraries_are_named():

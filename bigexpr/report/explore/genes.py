@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from bigexpr.report.charts import axes, common
-from bigexpr.report.charts.chart import FAINT, FULL_WIDTH, Chart, Panel, Points
+from bigexpr.report.charts.chart import FAINT, FULL_WIDTH, HALF_WIDTH, Chart, Panel, Points
 from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
+from bigexpr.report.charts.layout import names_width
 from bigexpr.report.explore.words import scale
 from bigexpr.report.page import Figure, Section
 from bigexpr.report.wording import percentile
@@ -53,13 +54,13 @@ def _by_class(found: Exploration) -> Figure:
         Points(*shorths, shape="D"),
     ]
     panel = Panel(axes.numbers(scale(found), five), axes.rows(["all", *palette.titles()]), marks)
-    error = found.values.error
+    error, wide = found.values.error, palette.numbered or names_width(panel.y) > HALF_WIDTH / 2
     return Figure(
         "value_summary",
         "Values in each class" if found.label else "Their quartiles",
         "Minimum, quartiles, maximum and shorth (◆)."
         + (f" Quartiles are right to within {error:.2g}." if error else ""),
-        Chart([panel], height=common.rows_height(len(table))),
+        Chart([panel], (), FULL_WIDTH if wide else HALF_WIDTH, common.rows_height(len(table))),
         table,
     )
 

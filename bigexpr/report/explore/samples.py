@@ -53,7 +53,7 @@ def _factors(found: Exploration) -> Figure:
         "tmm_factors",
         "TMM factors",
         "Below 1, a few genes take much of the library. The reference (◆) is "
-        f"{shortened(samples['sample'][at])}.",
+        f"{shortened(samples['sample'][at], 200)}.",
         Chart(
             [Panel(x, y, marks)], palette.legend() if found.label and not palette.numbered else ()
         ),
