@@ -34,6 +34,8 @@ spec:
           env:
             # This pod may start before the scheduler's and the workers' images have been pulled.
             - {name: DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT, value: 300s}
+            # A large text file is parsed into a temporary store, which the workers must see.
+            - {name: TMPDIR, value: /data}
           resources:
             requests: {cpu: 250m, memory: 4Gi}
             limits: {cpu: "2", memory: 4Gi}

@@ -136,20 +136,25 @@ def without_a_worker(*arguments):
     assert "Running on 2 workers" in said
 
 
-def test_losing_a_worker_pod_changes_no_result(namespace):
+@pytest.fixture
+def dask_cluster(namespace):
     apply(manifest("daskcluster"))
+    yield
+    run(*KUBECTL, "delete", "daskcluster", "bigexpr", "--cascade=foreground")
+
+
+def test_losing_a_worker_pod_changes_no_result(dask_cluster):
     store, labelled = f"{DATA}/local-convert", ["--label", "label", "--out"]
     commands = {
-        "convert": ([f"{DATA}/matrix.tsv", "--samples", f"{DATA}/samples.tsv"], "**/*"),
+        "convert": ([f"{DATA}/matrix.tsv", "--samples", f"{DATA}/samples.tsv"], "*/**/*"),
         "train": ([store, "--recipe", "lasso", *labelled], "*.tsv"),
-        "compare": ([store, "--where", "sample=*[AB]-*", "--reps", "6", *labelled], "*.tsv"),
+        "compare": ([store, "--where", "sample=????-[0-9]*", "--reps", "6", *labelled], "*.tsv"),
     }
     for name, (arguments, compared) in commands.items():
         local, remote = f"{DATA}/local-{name}", f"{DATA}/cluster-{name}"
         run(*IN_CLIENT, "bigexpr", name, *arguments, local)
         without_a_worker(name, *arguments, remote)
         run(*IN_CLIENT, "python", "-c", SAME_FILES, local, remote, compared)
-    run(*KUBECTL, "delete", "daskcluster", "bigexpr", "--cascade=foreground")
 
 
 @pytest.mark.parametrize(
