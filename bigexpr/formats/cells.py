@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ NUMBER, MISSING, TEXT = "n", "-", "t"
 COMMENT_MARKS = ("#", "!", '"#', '"!')
 DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 
-_PADDING = "".join(map(chr, range(33)))
+_PADDING = " \t\r\n"
 _MISSING = {"", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none"}
 _PLAIN = r"[+-]?(?:\d+{0}?\d*|{0}\d+)(?:[eE][+-]?\d+)?"
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+(?:{1}\d+)?"
+_SPACED = re.compile(r"[+-]?\d{1,3}( \d{3})+([.,]\d+)?")
 _ANY_NUMBER = re.compile(r"[+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _WITH_DECIMAL = {mark: re.compile(_PLAIN.format(f"[{mark}]"), re.ASCII) for mark in ".,"}
 _WITH_GROUPS = {
@@ -37,7 +39,7 @@ class Dialect:
 
     def number(self, cell: str) -> float | None:
         """The cell's value, NaN if it is missing, or None if it is no number."""
-        mark, other = self.decimal, _OTHER_MARK[self.decimal]
+        cell, mark, other = _as_typed(cell), self.decimal, _OTHER_MARK[self.decimal]
         if _WITH_GROUPS[other].fullmatch(cell):
             if not self.grouped:
                 return None
@@ -72,10 +74,21 @@ def split(line: str, delimiter: str) -> list[str]:
 def kinds(cells: list[str]) -> str:
     """A letter for each cell: NUMBER, MISSING or TEXT."""
     known = {
-        cell: NUMBER if _ANY_NUMBER.fullmatch(cell) else MISSING if is_missing(cell) else TEXT
+        cell: MISSING if is_missing(cell) else NUMBER if _is_number(cell) else TEXT
         for cell in set(cells)
     }
     return "".join(map(known.__getitem__, cells))
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_ANY_NUMBER.fullmatch(_as_typed(cell)))
+
+
+def _as_typed(cell: str) -> str:
+    """A number without a typesetter's minus sign, or spaces between thousands."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip()
+    return cell.replace(" ", "") if " " in cell and _SPACED.fullmatch(cell) else cell
 
 
 def is_missing(cell: str) -> bool:
@@ -101,7 +114,7 @@ def find_delimiter(lines: list[str]) -> str:
 
 def find_dialect(delimiter: str, numbers: Iterable[str], name: str) -> Dialect:
     """Tell decimal marks from separators of thousands, by the first rows' numbers."""
-    cells = set(numbers)
+    cells = set(map(_as_typed, set(numbers)))
     marked = {mark: [cell for cell in cells if mark in cell] for mark in ".,"}
     if not marked["."] and not marked[","]:
         return Dialect(delimiter, "," if delimiter == ";" else ".", settled=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,11 @@ _HEAD_LINES, _HEAD_BYTES, _LONG_LINES, _PREAMBLE_LINES = 100, 2**16, 5, 100_000
 
 @dataclass(frozen=True)
 class Head:
-    """The first lines of a file, each line's length in bytes, and `Content`'s facts."""
+    """A file's first lines, where each (and the next) starts, and `Content`'s facts."""
 
     location: str
     lines: list[str]
-    lengths: list[int]
+    starts: list[int]
     size: int
     packing: tuple[str, ...]
     held: bytes | None
@@ -58,9 +59,9 @@ def read_head(location: str) -> Head:
                 _check_width(line, name)
     if not lines:
         raise InputError(f"{name} is empty.")
-    lengths = [mark + len(lines[0]), *map(len, lines[1:])]
+    starts = list(accumulate(map(len, lines), initial=mark))
     text = decode(b"".join(lines), name).split("\n")[: len(lines)]
-    return Head(location, text, lengths, content.size, content.packing, content.held)
+    return Head(location, text, starts, content.size, content.packing, content.held)
 
 
 def _check_width(line: bytes, name: str) -> None:
@@ -102,7 +103,8 @@ class TextGrid(Grid):
         labels = sorted([roles.ids, *roles.annotation])
         slots[labels] = LABEL
         slots[roles.values] = range(len(roles.values))
-        start, lengths = sum(head.lengths[: layout.first_line]), head.lengths[layout.first_line :]
+        start = head.starts[layout.first_line]
+        line_bytes = (head.starts[-1] - start) / (len(head.lines) - layout.first_line)
         rows = id_frame([row[roles.ids] for row in first_rows])
         facts = {
             "how": ", ".join([str(layout.dialect)] * (not head.held) + [*head.packing]),
@@ -113,7 +115,7 @@ class TextGrid(Grid):
         return cls(
             name=head.name,
             rows=rows.rename_axis(headings[roles.ids]),
-            n_rows=max((head.size - start) * len(lengths) // sum(lengths), len(first_rows), 1),
+            n_rows=max(int((head.size - start) / line_bytes), len(first_rows), 1),
             location=locations.absolute(head.location),
             parser=LineParser(layout.dialect, slots, headings, labels.index(roles.ids)),
             body=Span(start, head.size),
@@ -130,9 +132,11 @@ class TextGrid(Grid):
             if self.body.stop < 4 * BLOCK_BYTES:
                 yield from self.numbered(map(self.parser.parse, blocks))
                 return
+            # Inflating is the slowest step, and must go on while a band is being written.
+            depth = 1 if self.is_plain else min(cluster.resources().memory // 2**25, 48) + 1
             with (
                 journal.progress(f"Reading {self.name}", 1.0) as advance,
-                read_ahead(blocks, 1 if self.is_plain else 48) as ready,
+                read_ahead(blocks, depth) as ready,
             ):
                 parsed = cluster.map_threads(self.parser.parse, ready)
                 done = 0.0

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection
-from pathlib import Path
 
 from bigexpr import journal, locations
 from bigexpr.errors import InputError
@@ -46,41 +45,44 @@ def holds(folder: Location, *names: str) -> bool:
 
 
 def files_of(location: str, side_files: Collection[str] = ()) -> list[str]:
-    """The location itself, unless it is a folder or a glob. `side_files` are never among them."""
-    with locations.reaching(location):
-        return _files_of(location, side_files)
+    """The location itself, unless it is a folder or a glob. `side_files` are never among them.
 
-
-def _files_of(location: str, side_files: Collection[str]) -> list[str]:
-    name, remote = locations.shown(location), locations.is_remote(location)
-    if location.startswith(("http:", "https:")):
-        return [location]
-    local = Path(locations.absolute(split_part(location)[0]))
-    if not remote and local.exists() and not local.is_dir():
+    A Zarr folder counts as one file, and is given with a slash at its end.
+    """
+    remote = locations.is_remote(location)
+    local = locations.absolute(split_part(location)[0])
+    if location.startswith(("http:", "https:")) or (not remote and os.path.isfile(local)):  # noqa: PTH113
         return [location]
     system, path = locations.filesystem(location)
-    if system.isdir(path):
-        if is_zarr(location):
+    with locations.reaching(location):
+        if system.isdir(path):
+            matches = {path: {"type": "directory"}}
+        elif re.search(r"[*?\[]", location) and not system.exists(path):
+            matches = system.glob(path, detail=True)
+            matches = {m: about for m, about in matches.items() if "/." not in m[m.rfind("/") :]}
+        else:
             return [location]
-        found = _results(sorted(system.find(path)), path, name)
-    elif re.search(r"[*?\[]", location) and not system.exists(path):
-        matches = sorted(system.glob(path))
-        found = [match for match in matches if "/." not in match[match.rfind("/") :]]
-    else:
-        return [location]
-    files = [system.unstrip_protocol(file) if remote else file for file in found]
-    if not (files := [file for file in files if file not in side_files]):
-        raise InputError(f"There are no expression files in {name}. Check the path.")
+        spelled = system.unstrip_protocol if remote else str
+        found = []
+        for match, about in sorted(matches.items()):
+            if about["type"] != "directory":
+                found.append(match)
+            elif is_zarr(spelled(match)):
+                found.append(f"{match}/")
+            else:
+                found += _results(sorted(system.find(match)), match, side_files)
+    if not (files := [file for file in map(spelled, found) if file not in side_files]):
+        raise InputError(f"There are no expression files in {locations.shown(location)}.")
     return files
 
 
-def _results(files: list[str], folder: str, name: str) -> list[str]:
+def _results(files: list[str], folder: str, side_files: Collection[str]) -> list[str]:
     within = {file: file[len(folder) :] for file in files if "/." not in file[len(folder) :]}
     for pattern in _RESULTS:
         if chosen := [file for file in within if pattern.search(file)]:
             break
     else:
         chosen = [file for file, inner in within.items() if not _NOT_DATA.search(inner)]
-    passed_over = sorted(within.keys() - set(chosen))
-    journal.changed("other file", (within[file][1:] for file in passed_over), f"in {name} not read")
+    passed_over = sorted(within.keys() - {*chosen, *side_files})
+    journal.changed("other file", passed_over, "not read")
     return chosen

@@ -117,7 +117,7 @@ class Grid:
         from bigexpr.formats.line_kernels import fits_float32
 
         single = numbers.dtype == np.float32
-        values = np.require(numbers, np.float32 if single else np.float64, "CW")
+        values = np.require(numbers, np.float32 if single else np.float64, ["C", "W"])
         findings = Findings.of(values, single or fits_float32(values.ravel()))
         if findings.lowest == -np.inf or findings.highest == np.inf:
             row, column = np.argwhere(np.isinf(values))[0]

@@ -13,6 +13,7 @@ from bigexpr.compiled import scanning_kernel
 LABEL, SKIPPED, EMPTY = -1, -2, -3
 
 _LINE_FEED, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO = b'\n\r "+-0'
+_PADDING = tuple(b" \t\r")
 _A, _E, _N = b"aen"
 _LOWER_CASE = 32
 _ONE, _BYTE = uint64(1), uint64(8)
@@ -51,8 +52,8 @@ def parse_lines(
                     named = named or first < end
                     used = _copy_label(text, first, end, labels, used)
             column += 1
-            at, separated = _next_cell(text, at, marks[0], column == len(slots))
-            understood = understood and separated
+            if understood:
+                at, understood = _next_cell(text, at, marks[0], column == len(slots))
         if not (understood and named):
             break
         line, row, n_label_bytes = at, row + 1, used
@@ -83,9 +84,9 @@ def _text(text: np.ndarray, at: uint64, delimiter: int) -> tuple:
     while text[at] != closer and text[at] != _LINE_FEED:
         at += _ONE
     end = at
-    while end > first and text[end - _ONE] <= _SPACE:
+    while end > first and text[end - _ONE] in _PADDING:
         end -= _ONE
-    while first < end and text[first] <= _SPACE:
+    while first < end and text[first] in _PADDING:
         first += _ONE
     closed = quoted and text[at] == _QUOTE
     return first, end, at + uint64(closed), closed == quoted
@@ -145,14 +146,14 @@ def _digits(text: np.ndarray, at: uint64, decimal: int) -> tuple:
     start, whole, dropped = at, 0, 0
     while np.uint8(text[at] - _ZERO) < 10:
         dropped += whole >= 10**17
-        whole = whole if whole >= 10**17 else whole * 10 + (np.int64(text[at]) - _ZERO)
+        whole = whole if whole >= 10**17 else whole * 10 + (int(text[at]) - _ZERO)
         at += _ONE
     n_whole = np.int64(at - start)
     if text[at] != decimal:
         return whole, n_whole, 0, dropped, at
     at = start = at + _ONE
     while np.uint8(text[at] - _ZERO) < 10 and whole < 10**17:
-        whole = whole * 10 + (np.int64(text[at]) - _ZERO)
+        whole = whole * 10 + (int(text[at]) - _ZERO)
         at += _ONE
     exponent = dropped - np.int64(at - start)
     while np.uint8(text[at] - _ZERO) < 10:
@@ -227,9 +228,9 @@ def _exponent(text: np.ndarray, at: uint64, exponent: int, understood: bool) -> 
         at += _ONE
         negative, power = text[at] == _MINUS, 0
         at += uint64(negative | (text[at] == _PLUS))
-        understood = understood and np.uint8(text[at] - _ZERO) < 10
+        understood = understood and _ZERO <= int(text[at]) <= _ZERO + 9
         while np.uint8(text[at] - _ZERO) < 10 and power < 1000:
-            power = power * 10 + (np.int64(text[at]) - _ZERO)
+            power = power * 10 + (int(text[at]) - _ZERO)
             at += _ONE
         exponent += -power if negative else power
     return exponent, at, 1.0 if understood else 0.0

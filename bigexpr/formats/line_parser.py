@@ -10,8 +10,9 @@ import numpy as np
 from bigexpr.errors import counted
 from bigexpr.formats import cells
 from bigexpr.formats.cells import Dialect
+from bigexpr.formats.encoding import decode
 from bigexpr.formats.grid import Findings, Piece
-from bigexpr.formats.line_kernels import EMPTY, LABEL, fits_float32, parse_lines
+from bigexpr.formats.line_kernels import EMPTY, LABEL, SKIPPED, fits_float32, parse_lines
 
 _SUMMARY_ROW = re.compile(
     rb"\n(__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous"
@@ -80,7 +81,10 @@ class LineParser:
         for column, (cell, slot) in enumerate(zip(row, self.slots.tolist(), strict=False)):
             if slot == LABEL:
                 labels.append(cell + "\n")
-            elif slot >= 0 and (value := self.dialect.number(cell)) is not None:
+                continue
+            if not cell.isascii() and slot != SKIPPED:
+                cell = decode(cell.encode("latin-1"), "A cell")
+            if slot >= 0 and (value := self.dialect.number(cell)) is not None:
                 values[slot] = value
             elif slot >= 0 or (slot == EMPTY and cell):
                 raise BadLineError(number, self._bad_cell(column, cell))

@@ -31,14 +31,13 @@ def _text_grid(head: Head, column: str | None) -> Grid:
     if geo.is_series_matrix(head):
         return geo.series_grid(head)
     layout, rows = find_layout(head.lines, head.name)
-    if grid := quantifiers.sample_grid(head, layout, rows, column):
-        return grid
-    if nameless := [at for at in layout.roles.values if not layout.headings[at]]:
+    grid = quantifiers.sample_grid(head, layout, rows, column)
+    if not grid and (nameless := [at for at in layout.roles.values if not layout.headings[at]]):
         raise InputError(
             f"{head.name}, line {layout.first_line:,}: column {nameless[0] + 1:,} has values but "
             "no name. Name it, or remove it."
         )
-    grid = TextGrid.of(head, layout, rows)
+    grid = grid or TextGrid.of(head, layout, rows)
     if head.lines[0].lstrip('"').startswith("# Program:featureCounts"):
         grid.how, grid.unit, grid.samples_are_rows = f"featureCounts, {grid.how}", "counts", False
     return grid

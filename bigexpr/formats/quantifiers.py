@@ -1,6 +1,7 @@
 """Files of one sample, as HTSeq, STAR, the GDC, RSEM, Salmon, kallisto and StringTie write them."""
 
 import re
+import unicodedata
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 
@@ -28,6 +29,7 @@ _UNITS = {
     "cpm": r"cpm",
 }
 _NO_NAME = re.compile(r"|x|v\d|values?|expr(ession)?|abundance", re.IGNORECASE)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STRANDS = ("unstranded", "forward", "reverse")
 _STRAND_NAMES = dict(
     zip([*_STRANDS, "2", "3", "4", *_TOOLS["GDC STAR"]], [0, 1, 2] * 3, strict=True)
@@ -96,7 +98,9 @@ def _facts(head: Head, how: str, unit: str | None) -> dict:
 def sample_name(location: str) -> str:
     """The file's name without what tools add; its folder's where that leaves nothing."""
     folder, file = locations.shown(locations.absolute(location)).split("/")[-2:]
-    return _ENDINGS.sub("", file) or folder or file
+    # The GDC's sample sheets give the folder's name, as `File ID`.
+    own = "" if _UUID.fullmatch(folder) and _UUID.match(file) else _ENDINGS.sub("", file)
+    return unicodedata.normalize("NFC", own or folder or file)
 
 
 @dataclass(kw_only=True)

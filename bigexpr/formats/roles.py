@@ -15,6 +15,7 @@ _ID = re.compile(
     r"|(sample|patient|subject|cell)s?(id|name|barcode)?|barcode|rownames?|refseq(id)?"
     r"|hybridizationref|compositeelementref"
 )
+_LIKE_IDS = re.compile(rf"{_FEATURE}|(\b|_)id\b|name|number|cluster|spot", re.IGNORECASE)
 _ROW_NUMBER = re.compile(r"|x|x?1|v1|n|no|nr|row|rown(o|um|umber)|index|unnamed0|indexlevel0")
 _ANNOTATION = re.compile(
     r"(gene|transcript|tx|exon|exonic|feature|chrom|chromosome|eff|effective)?"
@@ -74,12 +75,13 @@ def find_roles(
             used = used[1:]
     if len(used) < 2:
         raise NoValuesError(f"{name} has no column of values beside its ids.")
-    ids = _id_column(used, headings, text, first_cells, name)
+    ids = _id_column(used, headings, text, name)
     others = [at for at in used if at != ids]
     values = [at for at in others if at not in named and at not in text]
+    values = values or [at for at in others if _key(headings[at]) == "sample" and at not in text]
     if not values:
         raise NoValuesError(f"{name} has no column of numbers. Is it the expression matrix?")
-    return Roles(ids, [at for at in others if at in named or at in text], values)
+    return Roles(ids, sorted(set(others) - set(values)), values)
 
 
 def _is_annotation(heading: str) -> bool:
@@ -101,9 +103,7 @@ def _numbers_rows(heading: str, cells: Sequence[str]) -> bool:
     return bool(_ROW_NUMBER.fullmatch(_key(heading))) or (counting and not heads_genes(heading))
 
 
-def _id_column(
-    used: list[int], headings: Sequence[str], text: set[int], first_cells: Sequence[str], name: str
-) -> int:
+def _id_column(used: list[int], headings: Sequence[str], text: set[int], name: str) -> int:
     first = used[0]
     if heads_ids(headings[first]):
         return first
@@ -111,9 +111,9 @@ def _id_column(
         headed = [at for at in used if headings[at] and heads_ids(headings[at])]
         if later := headed or sorted(text):
             return later[0]
-    if first not in text and len(set(first_cells)) < len(first_cells):
+    if first not in text and not _LIKE_IDS.search(headings[first]):
         raise InputError(
             f"{name} has no column of ids: the first, {headings[first]!r}, holds values. "
-            "Save it with its row names."
+            "Save it with its row names, or if those are the ids, head them 'gene'."
         )
     return first

@@ -154,7 +154,7 @@ def damage_reported(name: str) -> Iterator[None]:
         raise
     except Exception as error:  # Each decompressor has error classes of its own.
         raise InputError(
-            f"{name} is damaged or cut short ({error}). Copy or download it again."
+            f"{name} cannot be read ({error}). If it is damaged or cut short, copy it again."
         ) from None
 
 

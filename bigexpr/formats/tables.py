@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -54,9 +55,9 @@ def read_table(source: Location | pd.DataFrame) -> pd.DataFrame:
 
 def read_names(source: Location | Sequence[str]) -> list[str]:
     """The names in a list: one a line, the first column of a table, or all on one line."""
-    if not isinstance(source, str) and not hasattr(source, "__fspath__"):
+    if not isinstance(source, str | os.PathLike):
         return [str(name).strip(_PADDING) for name in source]
-    rows = [cells for _, cells in _read_rows(source, "\t;,")]  # type: ignore[arg-type]
+    rows = [cells for _, cells in _read_rows(source, "\t;,")]
     rows = [cells for cells in rows if not cells[0].startswith("#")]
     if len(rows) == 1:
         return [cell for cell in rows[0] if cell]
@@ -93,7 +94,7 @@ def _read_rows(source: Location, delimiters: str = "\t;,| ") -> list[Row]:
         raw = content.stream.read(limits.TABLE_BYTES + 1)
     if len(raw) > limits.TABLE_BYTES:
         raise InputError(f"{name} is over 1 GB, too large for a table of samples or genes.")
-    text = decode(raw, name)
+    text = decode(raw, name).replace("\xa0", " ")
     if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', text):
         delimiters, text = declared[1], text[declared.end() :]
     delimiter = max(delimiters, key=lambda candidate: _regularity(text, candidate))

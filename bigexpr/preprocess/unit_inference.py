@@ -90,10 +90,7 @@ def evident_unit(evidence: Evidence) -> Unit | None:
         if name := _per_million(np.exp2(evidence.values) - added):
             return Unit(f"log2-{name}", added)
     if evidence.lowest == 0 and _share_whole(values) > 0.5:
-        # Shallow logged counts are mostly 1, 2 and 3 too.
-        return (
-            Unit("counts") if evidence.highest > HIGHEST_LOG or _share_whole(values) == 1 else None
-        )
+        return Unit("counts")
     if evidence.lowest >= 0 and (name := _per_million(evidence.values)):
         return Unit(name)
     # Positive values on a linear scale may be intensities, or filtered counts.
@@ -126,12 +123,10 @@ def _per_million(values: np.ndarray) -> str | None:
     if np.mean(abs(np.nansum(values, axis=1) - 1e6) < 5e3) < 0.9:
         return None
     steps = np.unique(values[0][values[0] > 1e-4])[:10]
-    reads = steps / steps[0]
-    return (
-        "cpm"
-        if len(steps) > 2 and (abs(reads - np.arange(1, len(steps) + 1)) < 0.25).all()
-        else "tpm"
-    )
+    read = steps[-1] / len(steps)
+    evenly = len(steps) > 2 and (abs(steps / read - np.arange(1, len(steps) + 1)) < 0.25).all()
+    # Rounding to a few decimals makes even steps too.
+    return "cpm" if evenly and abs(np.log10(read) - np.rint(np.log10(read))) > 0.01 else "tpm"
 
 
 def may_be(unit: Unit, evidence: Evidence) -> bool:
@@ -145,7 +140,7 @@ def may_be(unit: Unit, evidence: Evidence) -> bool:
     values = evidence.above_floor
     linear = np.exp2(values) - unit.pseudocount if unit.is_log else values
     # Less than one read is rare in counts, and common in TPM and FPKM.
-    return unit.base != "counts" or not len(linear) or np.mean(linear < 0.9) < 0.1
+    return unit.base != "counts" or not len(linear) or float(np.mean(linear < 0.9)) < 0.1
 
 
 def _contradiction(unit: Unit, evidence: Evidence) -> str | None:

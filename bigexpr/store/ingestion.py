@@ -61,6 +61,13 @@ class Room:
         """A folder for chunks, and what must be kept alive for it to stay."""
         if self.folder is None:
             temporary = _TemporaryFolder()
+            try:
+                cluster.require_shared(temporary.path)
+            except InputError:
+                raise InputError(
+                    "The data are too large to hold in memory, and the workers do not see this "
+                    "machine's temporary folder. Run convert first, to a place that they see."
+                ) from None
             return temporary.path, temporary
         if self.direct:
             return self.folder, None

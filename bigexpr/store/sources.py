@@ -44,7 +44,7 @@ class Source:
         edges = [0]
         while edges[-1] < len(groups):
             reach = edges[-1] + self.block_samples
-            nearest = cuts[max(np.searchsorted(cuts, reach, "right") - 1, 0)]
+            nearest = cuts[max(int(np.searchsorted(cuts, reach, "right")) - 1, 0)]
             edges.append(int(nearest) if edges[-1] < nearest <= reach else reach)
         return [slice(*pair) for pair in pairwise(edges)]
 

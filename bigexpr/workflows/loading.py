@@ -128,10 +128,15 @@ def _inputs(data: Any, reading: Reading) -> list[Any]:
         if not isinstance(item, str | os.PathLike):
             inputs.append(item)
         elif is_store(item):
-            inputs.append(Part.of(open_store(item), locations.shown(item)))
+            inputs.append(_stored(item))
         else:
-            inputs += files_of(os.fspath(item), side_files)
+            files = files_of(os.fspath(item), side_files)
+            inputs += [_stored(f) if f.endswith("/") and is_store(f) else f for f in files]
     return inputs
+
+
+def _stored(location: Location) -> Part:
+    return Part.of(open_store(location), locations.shown(location))
 
 
 def _read_parts(

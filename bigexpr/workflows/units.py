@@ -32,6 +32,7 @@ def settle_unit(parts: Sequence[Part], declared: str | None, in_doubt: Unit | No
     for part, evidence in doubtful:
         offers = [
             (_named_unit(part), "as its column names say"),
+            (_counted_unit(part), "as its summary rows show"),
             (next(iter(units.values()), None), "like the other inputs"),
             (in_doubt, "as in training"),
         ]
@@ -61,6 +62,11 @@ def _named_unit(part: Part) -> Unit | None:
         if all(map(word.search, part.samples.index)):
             return Unit(name)
     return None
+
+
+def _counted_unit(part: Part) -> Unit | None:
+    left_out = part.findings.left_out if part.findings else ()
+    return Unit("counts") if any(name.endswith(b"ambiguous") for name in left_out) else None
 
 
 def _checked(declared: str, part: Part, alone: bool) -> Unit:
