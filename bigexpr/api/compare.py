@@ -81,7 +81,7 @@ def compare(
     grid: Grid = "default",
     reps: int = 100,
     resampling: str = "bootstrap",
-    folds: int = 5,
+    folds: int | None = None,
     rank_by: str = "accuracy",
     classes: Classes | None = None,
     group: str | None = None,

@@ -31,7 +31,7 @@ rank_by = click.option(
     help="Test on what a bootstrap draw leaves out, or on stratified folds; always by donor.",
 )
 @click.option(
-    "--folds", metavar="N", type=click.IntRange(min=2), default=5, help="For --resampling kfold."
+    "--folds", metavar="N", type=click.IntRange(min=2), help="For --resampling kfold. Default: 5."
 )
 @rank_by
 @options.group

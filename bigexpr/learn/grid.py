@@ -34,7 +34,7 @@ GRIDS: dict[str, dict[str, Any]] = {
             *RECIPES,
             "anova+svm-cost100-gamma0.0001",
             "anova+forest30+knn-k5-standardised",
-            "anova+rf-trees500-mtry15",
+            "anova+forest30+rf-trees500-mtry5",
         ]
     },
     "classic": {

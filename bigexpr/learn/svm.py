@@ -35,8 +35,20 @@ class SupportVectors:
         return similarities @ self.coefficients + self.intercepts
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        winners = np.where(self.decisions(features) >= 0, self.pairs[:, 0], self.pairs[:, 1])
-        return vote_shares(winners.T, self.n_classes)
+        """The class that wins most pairs gets the largest share.
+
+        A plain count would give a clear winner and a narrow one the same share. So each pair's
+        vote is split by its margin, and a class stands on its worst pair, unless all lose one.
+        """
+        first, second = self.pairs.T
+        won = ((self.decisions(features).clip(-1, 1) + 1) / 2).round(9)
+        contests = np.ones((len(features), self.n_classes, self.n_classes))
+        contests[:, first, second], contests[:, second, first] = won, 1 - won
+        shares = contests.min(axis=2) * (np.bincount(self.pairs.ravel(), None, self.n_classes) > 0)
+        if (open_contest := shares.max(axis=1) <= 0.5).any():
+            winners = np.where(won[open_contest] >= 0.5, first, second)
+            shares[open_contest] = vote_shares(winners.T, self.n_classes)
+        return shares / shares.sum(axis=1, keepdims=True)
 
     def gene_weights(self, n_genes: int) -> np.ndarray:
         return np.ones(n_genes)

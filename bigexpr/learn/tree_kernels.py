@@ -13,7 +13,7 @@ import numpy as np
 from numba import boolean
 from numba.extending import intrinsic
 
-from bigexpr.compiled import kernel
+from bigexpr.compiled import kernel, scanning_kernel
 
 _ONE = np.uint64(1)
 _HALF = np.uint64(32)
@@ -30,7 +30,7 @@ def _trailing_zeros(context: Any, word: Any) -> Any:
 _lowest_set_bit: Any = intrinsic(_trailing_zeros)
 
 
-@kernel
+@scanning_kernel
 def _random_below(state: np.uint64, limit: int) -> tuple[np.uint64, np.uint64]:
     """The next state of a 64-bit congruential generator, and a number from its upper half."""
     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
@@ -132,12 +132,13 @@ def grow_trees(
     )
 
 
-@kernel
+@scanning_kernel
 def _draw_bag(
     state: np.uint64, owners: np.ndarray, weights: np.ndarray, members: np.ndarray
 ) -> tuple[np.uint64, int]:
     """Fill in how often each sample is drawn, list those that are, and count them."""
-    weights[:] = 0
+    for sample in range(len(weights)):
+        weights[sample] = 0
     for _ in range(len(owners)):
         state, row = _random_below(state, len(owners))
         weights[owners[row]] += 1
@@ -148,7 +149,7 @@ def _draw_bag(
     return state, in_bag
 
 
-@kernel
+@scanning_kernel
 def _tally(
     members: np.ndarray,
     first: np.uint64,
@@ -158,7 +159,8 @@ def _tally(
     totals: np.ndarray,
 ) -> tuple[int, int, int]:
     """Fill in each class's weight; return their sum, their sum of squares and the heaviest."""
-    totals[:] = 0
+    for code in range(len(totals)):
+        totals[code] = 0
     for at in range(first, last):
         totals[codes[members[at]]] += weights[members[at]]
     size = squares = call = 0
@@ -169,7 +171,7 @@ def _tally(
     return size, squares, call
 
 
-@kernel
+@scanning_kernel
 def _mark_ranks(
     ranks: np.ndarray,
     gene: int,
@@ -189,7 +191,7 @@ def _mark_ranks(
     return word
 
 
-@kernel
+@scanning_kernel
 def _partition(
     members: np.ndarray,
     first: np.uint64,
@@ -302,7 +304,7 @@ def permutation_falls(
     return falls, squares
 
 
-@kernel
+@scanning_kernel
 def _descend(
     values: np.ndarray,
     genes: np.ndarray,

@@ -8,7 +8,8 @@ from bigexpr.errors import InputError, counted, suggest
 from bigexpr.validation.splits import DonorKFold
 
 METHODS = ("bootstrap", "kfold")
-_MOST_DRAWS = 100_000
+_FOLDS = 5
+_MOST_REPS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,18 +48,21 @@ class Draws:
 
 
 def make_draws(
-    codes: np.ndarray, donors: np.ndarray, method: str, reps: int, folds: int, seed: int
+    codes: np.ndarray, donors: np.ndarray, method: str, reps: int, folds: int | None, seed: int
 ) -> Draws:
     """The first repetitions are the same however many follow."""
     if method not in METHODS:
         raise InputError(f"There is no resampling {method!r}. {suggest(method, METHODS)}")
-    if not 1 <= reps <= _MOST_DRAWS:
-        raise InputError(f"--reps must be from 1 to {_MOST_DRAWS:,}, not {reps}.")
+    if not 1 <= reps <= _MOST_REPS:
+        raise InputError(f"--reps must be from 1 to {_MOST_REPS:,}, not {reps}.")
     names, donor_of = np.unique(donors, return_inverse=True)
     if len(names) < 2:
         raise InputError("All samples are from one donor, so none can be left out. Check --group.")
     if method == "bootstrap":
+        if folds is not None:
+            raise InputError("The bootstrap has no folds. Add --resampling kfold, or drop --folds.")
         return _bootstrap(donor_of, reps, seed)
+    folds = min(_FOLDS, len(names)) if folds is None else folds
     if not 2 <= folds <= len(names):
         raise InputError(f"--folds must be from 2 to the {len(names)} donors, not {folds}.")
     copies = np.zeros((reps * folds, len(codes)), np.uint8)

@@ -35,7 +35,7 @@ class Settings:
     group: str | None
     resampling: str
     reps: int
-    folds: int
+    folds: int | None
     rank_by: str
     low_variance: float
     quantile: float

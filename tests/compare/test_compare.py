@@ -46,9 +46,9 @@ def test_the_command_writes_its_files(arrays, run_bigexpr, tmp_path):
     )
 
 
-@pytest.mark.parametrize("resampling", ["bootstrap", "kfold"])
-def test_the_tables_follow_from_the_calls(compare, resampling):
-    result = compare(reps=6, resampling=resampling, folds=3)
+@pytest.mark.parametrize(("resampling", "folds"), [("bootstrap", None), ("kfold", 3)])
+def test_the_tables_follow_from_the_calls(compare, resampling, folds):
+    result = compare(reps=6, resampling=resampling, folds=folds)
     trials = result.comparison.trials
     for name, calls in zip(trials.names, trials.calls, strict=True):
         rows = result.scores[result.scores["workflow"] == name]

@@ -44,6 +44,18 @@ def test_svm_decisions_are_those_of_libsvm(seed):
     np.testing.assert_allclose(Svm(cost, gamma).fit(training).decisions(new), expected, atol=0.01)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_svm_shares_follow_the_margin_and_keep_the_winner_of_the_vote(seed):
+    training, new = random_training(seed), np.random.default_rng(0).normal(size=(3000, 12))
+    fitted = Svm(100, 0.02).fit(training)
+    winners = np.where(fitted.decisions(new) > 0, *fitted.pairs.T)
+    shares = fitted.probabilities(new)
+    assert shares.argmax(axis=1).tolist() == [np.bincount(row).argmax() for row in winners]
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    assert shares.max(axis=1).min() < 0.55
+    assert fitted.probabilities(training.features).max(axis=1).min() > 0.95
+
+
 def test_all_neighbours_tied_with_the_kth_vote():
     features = np.array([[0.1], [0.3], [0.3], [0.0], [5.0]]) + 1000
     training = Training(features, np.array([0, 1, 1, 0, 0]), np.array([1, 1, 2, 1, 1]), 3, 0)
@@ -61,9 +73,10 @@ LEARNERS = [Svm(10, 0.05), *(Knn(3, scaling) for scaling in SCALINGS), Forest(30
 @pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 def test_copies_count_as_repeated_rows(learner):
     training, new = random_training(1), np.random.default_rng(0).normal(size=(50, 12))
-    np.testing.assert_array_equal(
+    np.testing.assert_allclose(
         learner.fit(training).probabilities(new),
         learner.fit(written_out(training)).probabilities(new),
+        atol=0.001,  # the SVM solver's tolerance
     )
 
 

@@ -13,16 +13,16 @@ from bigexpr.validation.resampling import make_draws
 def test_a_donor_is_never_on_both_sides_and_early_draws_do_not_change(seed, method):
     random = np.random.default_rng(seed)
     donors, codes = random.permutation(30) % random.integers(3, 30), random.integers(3, size=30)
-    draws = make_draws(codes, donors, method, 4, 3, seed)
+    draws = make_draws(codes, donors, method, 4, None, seed)
     for copies in draws.copies:
         assert all(len(set(copies[donors == donor])) == 1 for donor in donors)
         assert 0 < np.count_nonzero(copies) < 30
-    fewer = make_draws(codes, donors, method, 2, 3, seed)
+    fewer = make_draws(codes, donors, method, 2, None, seed)
     np.testing.assert_array_equal(fewer.copies, draws.copies[: len(fewer)])
 
 
 def test_the_bootstrap_draws_n_and_leaves_out_a_third():
-    draws = make_draws(np.arange(94) % 2, np.arange(94), "bootstrap", 500, 5, 0)
+    draws = make_draws(np.arange(94) % 2, np.arange(94), "bootstrap", 500, None, 0)
     assert (draws.copies.sum(axis=1) == 94).all()
     assert draws.tested.mean() == pytest.approx((1 - 1 / 94) ** 94, abs=0.005)
 
@@ -36,12 +36,13 @@ def test_kfold_tests_each_sample_once_a_repetition_and_keeps_the_classes_even():
 
 
 def test_a_draw_that_leaves_nobody_out_is_made_again_and_counted():
-    draws = make_draws(np.arange(2), np.arange(2), "bootstrap", 200, 5, 0)
+    draws = make_draws(np.arange(2), np.arange(2), "bootstrap", 200, None, 0)
     assert 150 < draws.redrawn < 250
 
 
 @pytest.mark.parametrize(
-    ("method", "reps", "folds"), [("boot", 1, 2), ("kfold", 1, 7), ("bootstrap", 0, 2)]
+    ("method", "reps", "folds"),
+    [("boot", 1, 2), ("kfold", 1, 7), ("bootstrap", 0, None), ("bootstrap", 1, 2)],
 )
 def test_impossible_settings_are_refused(method, reps, folds):
     with pytest.raises(InputError):
