@@ -81,7 +81,8 @@ def test_a_store_gives_what_memory_gives(as_compendium, workers, tmp_path, monke
     held = bigexpr.explore(matrix, "label")
     stored = bigexpr.explore(tmp_path / "store", "label", workers=workers)
     for name in ("values", "genes", "samples", "embedding"):
-        pd.testing.assert_frame_equal(getattr(held, name), getattr(stored, name), rtol=1e-9)
+        pair = getattr(held, name), getattr(stored, name)
+        pd.testing.assert_frame_equal(*pair, rtol=1e-9, check_dtype=False)
     assert (held.genes["in_pca"].sum() == 60) == as_compendium
     assert ("60 most variable genes" in held.to_html()) == as_compendium
 

@@ -61,12 +61,19 @@ def _samples(
     plane: np.ndarray, codes: np.ndarray, palette: Palette, names: pd.Series
 ) -> list[Mark]:
     marks: list[Mark] = [*palette.points(plane[:, 0], plane[:, 1], codes, names)]
+    overall = np.median(_from_centre(plane))
     for code in range(len(palette.names)) if palette.numbered else ():
         own = plane[codes == code]
-        x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
-        up = 10 if len(own) < 30 else 0  # where it would hide much of the group
-        marks.append(Label(x, y, str(code + 1), shift=(0, up), optional=True))
+        gaps = _from_centre(own)
+        if np.median(gaps) < overall / 2:  # a number would mislead on a class that is everywhere
+            x, y = own[gaps.argmin()]
+            up = 10 if len(own) < 30 else 0  # where it would hide much of the group
+            marks.append(Label(x, y, str(code + 1), shift=(0, up), optional=True))
     return marks
+
+
+def _from_centre(points: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(points - np.median(points, axis=0), axis=1)
 
 
 def _variance(found: Exploration) -> Figure:
