@@ -14,10 +14,13 @@ def write(source: Source, path: Path, name: str) -> None:
     """Each band of genes is a row group. Missing values are NaN."""
     types = [pa.string()] * len(source.labels)
     types += [pa.from_numpy_dtype(source.dtype)] * len(source.samples)
-    schema = pa.schema(zip(_distinct(source.header), types, strict=True), {"unit": source.unit})
+    named = zip(_distinct(source.header), types, strict=True)
+    fields = [pa.field(column, kind, nullable=False) for column, kind in named]
+    schema = pa.schema(fields, {"unit": source.unit})
     start = 0
     # Dictionaries and statistics for thousands of columns cost more than the values do.
-    with pq.ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as writer:
+    plain = {"use_dictionary": False, "write_statistics": False}
+    with pq.ParquetWriter(path, schema, compression="zstd", **plain) as writer:
         for band in source.gene_bands():
             labels = [column[start : start + len(band)] for column in source.labels.values()]
             columns = [*labels, *np.ascontiguousarray(band.T)]

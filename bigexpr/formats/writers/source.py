@@ -51,12 +51,17 @@ class Source:
         self, format_rows: Callable[[int, np.ndarray], bytes | memoryview]
     ) -> Iterator[bytes | memoryview]:
         """`format_rows(first gene, rows)` for each run of genes, in order, on all cores."""
+
+        def task(run: tuple[int, np.ndarray]) -> bytes | memoryview:
+            # Gathered in the band's own order first: turning it in place would miss the cache.
+            return format_rows(run[0], run[1].copy(order="K"))
+
         start = 0
         for band in self.gene_bands():
             height = max(_VALUES_PER_PIECE // band.shape[1], 1)
             runs = [(start + at, band[at : at + height]) for at in range(0, len(band), height)]
             start += len(band)
-            yield from cluster.map_threads(lambda run: format_rows(*run), runs)
+            yield from cluster.map_threads(task, runs)
             del band, runs  # Before the next band is read.
 
 
