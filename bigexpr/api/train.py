@@ -19,8 +19,9 @@ from bigexpr.store.selection import Conditions
 from bigexpr.validation.labels import Classes
 from bigexpr.validation.metrics import scores_json
 from bigexpr.workflows import train as workflow
-from bigexpr.workflows.fitting import Plan
+from bigexpr.workflows.cohort import findable_genes, label_cohort
 from bigexpr.workflows.loading import load_gene_ids
+from bigexpr.workflows.plan import Plan
 
 if TYPE_CHECKING:
     from bigexpr.report.page import Report
@@ -176,7 +177,7 @@ def train(
     settings = labelling | held | vars(plan) | {"shared_with": shared_with}
     with running("train", data, options, out, **settings) as run:
         shared = None if shared_with is None else load_gene_ids(shared_with, run.reading)
-        cohort = workflow.label_cohort(workflow.findable_genes(run.load(), shared), **labelling)
+        cohort = label_cohort(findable_genes(run.load(), shared), **labelling)
         result = TrainResult(run.record, workflow.train(cohort, plan, holdout, run.seed))
         result.figure_formats = formats
         if estimator is not None:

@@ -21,7 +21,7 @@ class Fingerprints:
     donors: np.ndarray
 
     def know_profiles(self, digests: np.ndarray) -> np.ndarray:
-        return np.isin(digests, self.profiles).any(axis=1)
+        return np.isin(digests, self.profiles).sum(axis=1) > 0
 
     def know_donors(self, names: Iterable[str]) -> np.ndarray:
         return np.isin(donor_digests(names), self.donors)

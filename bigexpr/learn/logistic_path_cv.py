@@ -28,6 +28,7 @@ class LogisticPathCV(ClassifierMixin, BaseEstimator):
         l1_ratio: 1 for the lasso; less, down to 0.001, for the elastic net (glmnet's `alpha`).
         cv: a number of folds, which are stratified and keep each of `groups` whole; or a
             scikit-learn splitter; or a list of (training, test) positions.
+        max_genes: end the path before it uses more genes than this (glmnet's `dfmax`).
         random_state: the seed of the folds, if `cv` is a number.
 
     Attributes:
@@ -46,13 +47,26 @@ class LogisticPathCV(ClassifierMixin, BaseEstimator):
         7
     """
 
-    def __init__(self, l1_ratio: float = 1.0, cv: Any = 10, random_state: int = 0) -> None:
+    def __init__(
+        self,
+        l1_ratio: float = 1.0,
+        cv: Any = 10,
+        max_genes: int | None = None,
+        random_state: int = 0,
+    ) -> None:
         self.l1_ratio = l1_ratio
         self.cv = cv
+        self.max_genes = max_genes
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`X` is (sample, gene), and `groups` names each sample's donor."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+    ) -> Self:
+        """`X` is (sample, gene), `groups` names each sample's donor, and `weights` is glmnet's."""
         # The path finds values that are not finite by itself, which saves a pass over X.
         features, labels = validate_data(
             self, X, y, dtype=[np.float64, np.float32], ensure_all_finite=False
@@ -68,7 +82,14 @@ class LogisticPathCV(ClassifierMixin, BaseEstimator):
             folds = donor_folds(codes, donors, int(self.cv), self.random_state)
         else:
             folds = list(check_cv(self.cv, labels, classifier=True).split(X, labels, groups))
-        self.path_ = path = cross_validate_path(features, codes, folds, l1_ratio=self.l1_ratio)
+        self.path_ = path = cross_validate_path(
+            features,
+            codes,
+            folds,
+            l1_ratio=self.l1_ratio,
+            weights=None if weights is None else np.asarray(weights),
+            max_genes=self.max_genes,
+        )
         self.lambdas_, self.cv_mean_, self.cv_se_ = path.lambdas, path.cv_mean, path.cv_se
         self.lambda_min_ = float(path.lambdas[path.index_min])
         self.lambda_1se_ = float(path.lambdas[path.index_1se])

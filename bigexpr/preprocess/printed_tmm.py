@@ -1,7 +1,4 @@
-"""The scaling that Kesling (2019) printed under the name TMM, for reproducing that study only.
-
-It corrects for composition in the wrong direction, and not at all for depth.
-"""
+"""The scaling that Kesling (2019) printed under the name TMM, for reproducing that study only."""
 
 from dataclasses import dataclass
 
@@ -11,6 +8,11 @@ from bigexpr.preprocess.normalization import NormalizationFit, one_sample
 from bigexpr.preprocess.units import linear_genes
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
+
+PRINTED_CAUTION = (
+    "kesling2019 is for reproducing that study only. Its scaling is not TMM: it corrects for "
+    "composition in the wrong direction, and not at all for depth."
+)
 
 
 @dataclass(frozen=True)

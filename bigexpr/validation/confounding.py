@@ -36,7 +36,7 @@ def _confounder(column: str, cells: np.ndarray, codes: np.ndarray) -> Confounder
     np.add.at(table, (level_of, codes), 1)
     filled = np.array([not is_missing(level) for level in levels])
     table, levels = table[filled], levels[filled]
-    n, n_classes = table.sum(), np.count_nonzero(table.sum(axis=0))
+    n, n_classes = table.sum(), int(np.count_nonzero(table.sum(axis=0)))
     if min(len(levels), n_classes) < 2 or n < _FEWEST_TO_A_LEVEL * len(levels):
         return None
 

@@ -6,10 +6,11 @@ from bigexpr import journal
 from bigexpr.errors import counted, examples
 from bigexpr.learn.model import Model
 from bigexpr.learn.recipe_fit import Tuning
+from bigexpr.preprocess.printed_tmm import PRINTED_CAUTION
 from bigexpr.store.cells import column_key
 from bigexpr.validation.confounding import find_confounders
 from bigexpr.validation.metrics import Scores
-from bigexpr.workflows.fitting import PRINTED_RECIPE, Cohort, Plan
+from bigexpr.workflows.cohort import Cohort
 from bigexpr.workflows.predict import Prediction
 
 _MOST_CONFOUNDERS_DESCRIBED = 3
@@ -30,9 +31,9 @@ def warn_of_confounders(cohort: Cohort, is_train: np.ndarray) -> None:
         journal.warn(f"Also confounded with the label: {examples(rest, most=20)}.")
 
 
-def warn_of_fit(model: Model, tuning: Tuning | None, plan: Plan) -> None:
-    if plan.recipe == PRINTED_RECIPE:
-        warn_of_printed_recipe()
+def warn_of_fit(model: Model, tuning: Tuning | None) -> None:
+    if model.printed_tmm is not None:
+        journal.warn(PRINTED_CAUTION)
     if not len(model.signature):
         journal.warn("No gene was chosen, so every sample gets the same call.")
     elif tuning and tuning.parameter == "λ" and tuning.index_chosen == len(tuning.values) - 1:
@@ -40,13 +41,6 @@ def warn_of_fit(model: Model, tuning: Tuning | None, plan: Plan) -> None:
             "The chosen λ lies at the end of the path, as when classes separate perfectly. With no "
             "turning point to go by, the gene list and the probabilities are not well settled."
         )
-
-
-def warn_of_printed_recipe() -> None:
-    journal.warn(
-        f"{PRINTED_RECIPE} is for reproducing that study only. Its scaling is not TMM: it corrects "
-        "for composition in the wrong direction, and not at all for depth."
-    )
 
 
 def warn_of_twins(test: Prediction) -> None:

@@ -1,90 +1,30 @@
 """From training samples to a frozen model. Nothing here is ever given a test sample."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from bigexpr import cluster, journal
-from bigexpr.errors import InputError, suggest
-from bigexpr.learn import fingerprints
+from bigexpr.errors import InputError
 from bigexpr.learn.markers import find_markers
 from bigexpr.learn.model import Inputs, Model
-from bigexpr.learn.profile import Profile, left_out_distances
 from bigexpr.learn.recipe_fit import RecipeFit
-from bigexpr.learn.recipes import RECIPES, fit_recipe
+from bigexpr.learn.recipes import fit_recipe
 from bigexpr.preprocess.anova import ClassMoments, matrix_moments
 from bigexpr.preprocess.nonspecific import fit_nonspecific
 from bigexpr.preprocess.normalization import Normalization, fit_normalization, normalized_matrix
 from bigexpr.preprocess.printed_tmm import PrintedTMM
 from bigexpr.preprocess.units import take_columns
 from bigexpr.store.matrix import Matrix
+from bigexpr.workflows.cohort import Cohort
+from bigexpr.workflows.plan import PRINTED_RECIPE, Plan
+from bigexpr.workflows.profiling import profile_training
 
-PRINTED_RECIPE = "kesling2019"
 SCREENED_GENES = 4000
 # Fixed sizes, not shares of this machine's memory, so that the model is the same everywhere.
 _MOST_VALUES = 200_000_000
 _MOST_VALUES_BY_CLASSES = 1_000_000_000
 _OVERHEAD_BYTES = 500_000_000
-_PERCENTILES = np.linspace(0, 1, 101)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to fit. Each field is the `train` argument of that name."""
-
-    recipe: str = "auto"
-    quantile: float = 0.75
-    min_expression: float = 0.2
-    low_variance: float = 0.5
-    max_genes: int | None = None
-    screen: int | None = None
-    estimator: Any = None
-    param_grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
-
-    @property
-    def is_classic(self) -> bool:
-        return self.recipe not in (*RECIPES, PRINTED_RECIPE)
-
-    def __post_init__(self) -> None:
-        if self.is_classic:
-            from bigexpr.learn.workflow import NAMING, parse_workflow
-
-            if parse_workflow(self.recipe) is None:
-                near = suggest(self.recipe, [*RECIPES, PRINTED_RECIPE])
-                raise InputError(f"There is no recipe {self.recipe!r}. {near} {NAMING}")
-        if self.estimator is not None and self.recipe != "auto":
-            raise InputError("Give a recipe or an estimator, not both.")
-        if self.param_grid is not None and self.estimator is None:
-            raise InputError("param_grid needs the estimator that it is for.")
-        for option, count in (("--max-genes", self.max_genes), ("--screen", self.screen)):
-            if count is not None and count < 1:
-                raise InputError(f"{option} must be at least 1, not {count}.")
-        unbounded = self.is_classic or self.recipe == "ranks" or self.estimator is not None
-        if self.max_genes and unbounded:
-            raise InputError(
-                "--max-genes is for a panel that measures only the chosen genes, which this "
-                "recipe cannot give. Use it with auto, lasso or elastic-net."
-            )
-
-
-@dataclass(frozen=True)
-class Cohort:
-    """Samples with a class number and a donor each."""
-
-    matrix: Matrix
-    codes: np.ndarray
-    donors: np.ndarray
-    label: str
-    classes: tuple[str, ...]
-    positive: str | None
-
-    def take(self, positions: np.ndarray) -> "Cohort":
-        if len(positions) == len(self.codes):
-            return self
-        parts = self.matrix.take_samples(positions), self.codes[positions], self.donors[positions]
-        return Cohort(*parts, self.label, self.classes, self.positive)
 
 
 @dataclass(frozen=True)
@@ -123,7 +63,9 @@ def fit_model(cohort: Cohort, plan: Plan, seed: int) -> Fitted:
 
     with journal.stage("profile"):
         held_out = fit.classifier.probabilities(features) if fit.held_out is None else fit.held_out
-        profile, prints = _profile(normalised.levels, level_moments, codes, held_out)
+        profile, prints = profile_training(
+            normalised.levels, _class_means(level_moments), codes, held_out
+        )
 
     annotation = cohort.matrix.genes.filter(["symbol", "entrez_id", "ensembl_id"])
     preparation = _preparation_method(plan, normalised) if sequencing else ""
@@ -220,7 +162,9 @@ def _class_means(moments: ClassMoments) -> np.ndarray:
 
 
 def _describe(moments: ClassMoments, genes: np.ndarray) -> Inputs:
-    means, deviations = moments.pooled_means()[genes], moments.pooled_deviations()[genes]
+    # Rounding to float32 also drops the last bits, which depend on how the samples were chunked.
+    pooled = moments.pooled_means(), moments.pooled_deviations()
+    means, deviations = np.array(pooled, np.float32).take(genes, axis=1)
     return Inputs(genes, _class_means(moments).take(genes, axis=1), means, deviations)
 
 
@@ -258,34 +202,6 @@ def _fit_classifier(features: np.ndarray, cohort: Cohort, plan: Plan, seed: int)
     return fit_recipe(
         name, features, codes, donors, sequencing=sequencing, seed=seed, max_genes=plan.max_genes
     )
-
-
-def _profile(
-    levels: Matrix, moments: ClassMoments, codes: np.ndarray, held_out: np.ndarray
-) -> tuple[Profile, fingerprints.Fingerprints]:
-    class_means, sizes = _class_means(moments), np.bincount(codes)
-    gene_sets = fingerprints.choose_gene_sets(class_means.mean(axis=0))
-    blocks = levels.map_blocks(
-        _profile_block, class_means, sizes, gene_sets, per_sample=codes, description="Profiling"
-    )
-    distances, digests = map(np.concatenate, zip(*blocks, strict=True))
-    confidence = [np.quantile(held_out[codes == c, c], _PERCENTILES) for c in range(len(sizes))]
-    donors = fingerprints.donor_digests(levels.samples.index)
-    return (
-        Profile(class_means, np.quantile(distances, _PERCENTILES), np.array(confidence)),
-        fingerprints.Fingerprints(gene_sets, *map(fingerprints.known, (digests, donors))),
-    )
-
-
-def _profile_block(
-    levels: np.ndarray,
-    codes: np.ndarray,
-    class_means: np.ndarray,
-    sizes: np.ndarray,
-    gene_sets: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    distances = left_out_distances(levels, codes, class_means, sizes)
-    return distances, fingerprints.profile_digests(levels, gene_sets)
 
 
 def _preparation_method(plan: Plan, normalised: _Normalised) -> str:

@@ -11,7 +11,7 @@ from bigexpr.learn.calls import Caller, Calls
 from bigexpr.learn.model import Model
 from bigexpr.preprocess.anova import ClassMoments
 from bigexpr.preprocess.normalization import fit_normalization
-from bigexpr.preprocess.printed_tmm import PrintedTMM
+from bigexpr.preprocess.printed_tmm import PRINTED_CAUTION, PrintedTMM
 from bigexpr.preprocess.samples import usable_samples
 from bigexpr.store.annotation import gene_symbols
 from bigexpr.store.cells import folded
@@ -64,6 +64,8 @@ def predict(
     if classes and label is None:
         raise InputError("--class merges the values of a column. Name that column with --label.")
     _check_unit(model, matrix)
+    if model.printed_tmm is not None:
+        journal.warn(PRINTED_CAUTION)
     caller, divisors = Caller(model, _line_up(model, matrix), matrix.unit), None
     if adapt != "none":
         matrix = usable_samples(matrix)

@@ -12,20 +12,13 @@ from bigexpr.learn.model import Model
 from bigexpr.learn.recipe_fit import Tuning
 from bigexpr.preprocess.samples import usable_positions
 from bigexpr.store.annotation import gene_symbols
-from bigexpr.store.gene_matching import match_genes
-from bigexpr.store.matrix import Matrix
 from bigexpr.store.selection import Conditions, matches
-from bigexpr.validation.donors import resolve_donors
-from bigexpr.validation.labels import (
-    Classes,
-    choose_positive,
-    require_classes,
-    resolve_labels,
-)
 from bigexpr.validation.metrics import Scores, score
 from bigexpr.validation.splits import DonorKFold, donor_split
 from bigexpr.workflows import cautions
-from bigexpr.workflows.fitting import Cohort, Fitted, Plan, fit_model
+from bigexpr.workflows.cohort import Cohort
+from bigexpr.workflows.fitting import Fitted, fit_model
+from bigexpr.workflows.plan import Plan
 from bigexpr.workflows.predict import Prediction, call_samples, score_rows, with_labels
 from bigexpr.workflows.signature import signature_table
 from bigexpr.workflows.stress import stress_test
@@ -79,35 +72,6 @@ class Holdout:
     where: Conditions | None = None
 
 
-def label_cohort(
-    matrix: Matrix, label: str, classes: Classes | None, positive: str | None, group: str | None
-) -> Cohort:
-    """The labelled samples, with their donors."""
-    labels = resolve_labels(matrix.samples, label, classes)
-    donors = resolve_donors(matrix.samples, group)
-    require_classes(labels, donors)
-    chosen = labels.names[choose_positive(labels, positive)]
-    positive = chosen if len(labels.names) == 2 else None
-    cohort = Cohort(matrix, labels.codes, donors, label, labels.names, positive)
-    return cohort.take(np.flatnonzero(labels.codes >= 0))
-
-
-def findable_genes(matrix: Matrix, shared_with: pd.DataFrame | None) -> Matrix:
-    """Without the genes that `predict` could not find again, here or among `shared_with`."""
-    ids, usable = matrix.genes.index, np.ones(matrix.n_genes, dtype=bool)
-    if not ids.is_unique:
-        with journal.muted():
-            usable = match_genes(matrix.genes, matrix.genes) >= 0
-        journal.changed("gene", ids[~usable], "not used, since the id is repeated")
-    if shared_with is not None:
-        shared = match_genes(matrix.genes, shared_with) >= 0
-        journal.changed("gene", ids[usable & ~shared], "not used, absent from --shared-with")
-        usable &= shared
-    if not usable.any():
-        raise InputError("No gene is left. If the ids are of two kinds, link them with --genes.")
-    return matrix if usable.all() else matrix.take_genes(np.flatnonzero(usable))
-
-
 def train(cohort: Cohort, plan: Plan, holdout: Holdout, seed: int) -> Training:
     with journal.stage("read"):
         cohort = _loaded_if_small(cohort)
@@ -127,7 +91,7 @@ def train(cohort: Cohort, plan: Plan, holdout: Holdout, seed: int) -> Training:
             cross_validation = _cross_validate(cohort.take(np.flatnonzero(usable)), plan, seed)
 
     cautions.warn_of_confounders(cohort, is_train)
-    cautions.warn_of_fit(model, tuning, plan)
+    cautions.warn_of_fit(model, tuning)
     symbols = gene_symbols(model.genes.iloc[model.inputs.genes[tuning.genes] if tuning else []])
     training = Training(
         model=model,

@@ -64,3 +64,13 @@ def test_a_splitter_averages_the_deviance_of_its_splits(splitter):
 def test_too_few_folds_are_refused():
     with pytest.raises(InputError, match="two folds"):
         LogisticPathCV(cv=0).fit(*cohort("weak")[:2])
+
+
+def test_weights_and_max_genes_are_glmnets():
+    X, y, folds = cohort("weak")
+    weights = pd.read_table(GLMNET / "weak.tsv.gz")["weight"]
+    model = LogisticPathCV(cv=PredefinedSplit(folds), max_genes=5).fit(X, y, weights=weights)
+    glmnet = pd.read_table(GLMNET / "answers.tsv.gz").query("cohort == 'weak' and weighted")
+    assert 1 < len(model.lambdas_) < len(glmnet)
+    np.testing.assert_allclose(model.lambdas_, glmnet["lambda"][: len(model.lambdas_)], rtol=1e-5)
+    assert model.path_.n_genes.max() <= 5

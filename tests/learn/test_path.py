@@ -16,9 +16,7 @@ from bigexpr import InputError, cluster
 from bigexpr.learn.path import cross_validate_path, descent
 
 GLMNET = Path(__file__).parents[1] / "data" / "glmnet"
-CASES = pd.read_table(GLMNET / "answers.tsv.gz").groupby(
-    ["cohort", "l1_ratio", "weighted", "standardize"]
-)
+CASES = pd.read_table(GLMNET / "answers.tsv.gz").groupby(["cohort", "l1_ratio", "weighted"])
 
 
 def cohort(n_samples=60, n_genes=150, n_classes=2, effect=1.0, seed=0):
@@ -91,13 +89,11 @@ def assert_identical(one, other):
 
 @pytest.mark.parametrize("case", CASES.groups, ids=str)
 def test_agrees_with_glmnet(case):
-    name, l1_ratio, weighted, standardize = case
+    name, l1_ratio, weighted = case
     glmnet, table = CASES.get_group(case), pd.read_table(GLMNET / f"{name}.tsv.gz")
     features, codes = table.iloc[:, 3:].to_numpy(), table["code"].to_numpy()
     weights = table["weight"].to_numpy() if weighted else np.ones(len(codes))
-    path = cross_validate_path(
-        features, codes, table["fold"], l1_ratio=l1_ratio, weights=weights, standardize=standardize
-    )
+    path = cross_validate_path(features, codes, table["fold"], l1_ratio=l1_ratio, weights=weights)
 
     np.testing.assert_allclose(path.lambdas, glmnet["lambda"], rtol=1e-5)
     assert abs(path.index_min - glmnet["index_min"].iloc[0]) <= 1
@@ -106,7 +102,7 @@ def test_agrees_with_glmnet(case):
     np.testing.assert_allclose(path.cv_se, glmnet["cv_se"], rtol=1e-2, atol=1e-4)
 
     right = log_probabilities(scores_of(path, features))[:, np.arange(len(codes)), codes]
-    beta = path.coefficients * (deviations_of(features, weights)[path.genes] if standardize else 1)
+    beta = path.coefficients * deviations_of(features, weights)[path.genes]
     penalty = (l1_ratio * np.abs(beta) + (1 - l1_ratio) * beta**2 / 2).sum(axis=(1, 2))
     objective = path.lambdas * penalty - np.average(right, axis=1, weights=weights)
     ratios = (objective / glmnet["objective"]).dropna()

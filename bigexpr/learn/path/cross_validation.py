@@ -49,7 +49,6 @@ def cross_validate_path(
     l1_ratio: float = 1.0,
     weights: np.ndarray | None = None,
     max_genes: int | None = None,
-    standardize: bool = True,
     patience: int | None = None,
 ) -> PathFit:
     """Fit the penalised logistic path as glmnet defines it, and cross-validate its deviance.
@@ -76,7 +75,6 @@ def cross_validate_path(
         l1_ratio: 1 for the lasso; less, down to 0.001, for the elastic net.
         weights: (sample,) relative weights, in the fit and in the deviance.
         max_genes: end the path before the fit on all samples uses more genes than this.
-        standardize: if false, penalise coefficients on the genes' own scale.
         patience: end the path once this many values of λ in a row have not lowered the deviance.
     """
     codes = np.asarray(codes, np.int64)
@@ -88,7 +86,7 @@ def cross_validate_path(
     held_out = _HeldOut(testing, codes, weights)
     steps: list[Step] = []
     with Crew(threads) as crew, journal.progress("Fitting the path", N_LAMBDAS) as advance:
-        design = Design(features, weights, training, standardize, crew)
+        design = Design(features, weights, training, crew)
         descent = Descent(design, codes, training * weights, l1_ratio, crew)
         for step in descent.steps():
             if max_genes is not None and len(step.genes) > max_genes:

@@ -21,7 +21,6 @@ class Design:
         features: np.ndarray,
         weights: np.ndarray,
         training: np.ndarray,
-        standardize: bool,
         crew: Crew,
     ) -> None:
         self.n_samples, self.n_genes = features.shape
@@ -42,7 +41,7 @@ class Design:
         # A gene that is constant in a fit feels no pull there, so it never becomes a candidate.
         varies = (deviations**2 > CONSTANT * self.deviations**2) & (self.deviations > 0)
         self._inverse_scales = np.zeros(deviations.shape, np.float32)
-        np.divide(1, deviations if standardize else 1, out=self._inverse_scales, where=varies)
+        np.divide(1, deviations, out=self._inverse_scales, where=varies)
 
         # Rows that are never written take no memory.
         self.columns = np.zeros((self.n_genes, self.n_padded), np.float32)

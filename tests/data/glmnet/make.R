@@ -32,14 +32,14 @@ cohorts <- list(
   few = simulate("few", 24, 60, 2, 1.5)
 )
 
-answer <- function(cohort, l1_ratio, weighted = FALSE, standardize = TRUE) {
+answer <- function(cohort, l1_ratio, weighted = FALSE) {
   data <- cohorts[[cohort]]
   x <- as.matrix(data[-(1:3)])
   w <- if (weighted) data$weight else rep(1, nrow(x))
   family <- if (max(data$code) == 1) "binomial" else "multinomial"
   run <- function(...) {
     suppressWarnings(cv.glmnet(x, data$code, weights = w, foldid = data$fold, family = family,
-                               alpha = l1_ratio, standardize = standardize, ...))
+                               alpha = l1_ratio, ...))
   }
   usual <- run()
   # By default each fold has its own grid and is interpolated; `exact` solves on the common one.
@@ -47,11 +47,11 @@ answer <- function(cohort, l1_ratio, weighted = FALSE, standardize = TRUE) {
   exact <- run(lambda = grid, thresh = 1e-13, maxit = 1e7)
 
   fit <- usual$glmnet.fit
-  scale <- if (standardize) sqrt(diag(cov.wt(x, w, method = "ML")$cov)) else 1
+  scale <- sqrt(diag(cov.wt(x, w, method = "ML")$cov))
   beta <- do.call(rbind, lapply(c(fit$beta), function(b) as.matrix(b) * scale))
   penalty <- colSums(l1_ratio * abs(beta) + (1 - l1_ratio) * beta^2 / 2)
   objective <- deviance(fit) / (2 * sum(w)) + fit$lambda * penalty
-  data.frame(cohort, l1_ratio, weighted, standardize,
+  data.frame(cohort, l1_ratio, weighted,
              lambda = signif(grid, 8), objective = signif(objective[seq_along(grid)], 8),
              index_min = usual$index[1] - 1, index_1se = usual$index[2] - 1,
              cv_mean = signif(exact$cvm, 6), cv_se = signif(exact$cvsd, 6), row.names = NULL)
@@ -59,7 +59,7 @@ answer <- function(cohort, l1_ratio, weighted = FALSE, standardize = TRUE) {
 
 save_table(rbind(
   answer("weak", 1), answer("weak", 0.5), answer("weak", 0.1),
-  answer("weak", 1, weighted = TRUE), answer("weak", 0.5, standardize = FALSE),
+  answer("weak", 1, weighted = TRUE),
   answer("separable", 1), answer("few", 1),
   answer("four", 1), answer("four", 0.1), answer("four", 0.5, weighted = TRUE),
   answer("tall", 1), answer("tall_three", 1), answer("tall_separable", 1)
