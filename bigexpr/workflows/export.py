@@ -81,22 +81,19 @@ def _rescaled(
 def _gene_bands(
     matrix: Matrix, kept: np.ndarray, rescale: Callable[[Matrix, np.ndarray], Matrix]
 ) -> Iterator[np.ndarray]:
-    """(gene, sample) values in bands of whole chunks, so that each chunk is read once."""
+    """The kept genes' (gene, sample) values, in bands that fit in memory."""
     chunk = matrix.source.gene_chunk
     most = max(band_bytes() // (matrix.n_samples * matrix.values.dtype.itemsize), 1)
-    height = most // chunk * chunk or most
-    starts = range(0, matrix.n_genes, height)
-    for start in with_progress(starts, len(starts), "Writing"):
-        genes = start + np.flatnonzero(kept[start : start + height])
-        if len(genes):
-            yield _read_band(matrix, genes, rescale)
+    height = most // chunk * chunk or most  # Whole chunks, so that few are read twice.
+    genes = np.flatnonzero(kept)
+    bands = np.split(genes, range(height, len(genes), height))
+    for band in with_progress(bands, len(bands), "Writing"):
+        yield _read_band(matrix.take_genes(band), rescale)
 
 
-def _read_band(
-    matrix: Matrix, genes: np.ndarray, rescale: Callable[[Matrix, np.ndarray], Matrix]
-) -> np.ndarray:
+def _read_band(band: Matrix, rescale: Callable[[Matrix, np.ndarray], Matrix]) -> np.ndarray:
     with journal.muted():
-        return rescale(matrix.take_genes(genes), np.ones(len(genes), dtype=bool)).load().values
+        return rescale(band, np.ones(band.n_genes, dtype=bool)).load().values
 
 
 def _with_ids(table: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -23,10 +22,14 @@ def write(source: Source, path: Path, name: str) -> None:
     with pq.ParquetWriter(path, schema, compression="zstd", **plain) as writer:
         for band in source.gene_bands():
             labels = [column[start : start + len(band)] for column in source.labels.values()]
-            columns = [*labels, *np.ascontiguousarray(band.T)]
+            flat = pa.array(band.ravel(order="F"))
+            columns = [
+                *labels,
+                *(flat.slice(at, len(band)) for at in range(0, len(flat), len(band))),
+            ]
             writer.write_table(pa.table(columns, schema=schema), row_group_size=len(band))
             start += len(band)
-            del band, columns  # Before the next band is read.
+            del band, flat, columns  # Before the next band is read.
 
 
 def _distinct(names: list[str]) -> list[str]:
