@@ -44,6 +44,7 @@ SEEDS = [
 ]
 # Each of these once showed a fault. They are tried first, as they are.
 FINDINGS = [
+    b"gene;a;b\ng1;1;2\n#g2;2;3\n",
     b"#1.3\n1\t2\t1\t1\nid\tsymbol\ta\tb\nkind\tna\tx\ty\ng1\tA\t\n",
     b"\xef\xbb\xbfg1\t5\ng2\t0\n",
 ]

@@ -1,7 +1,8 @@
 """A matrix in delimited text, streamed in blocks of whole lines."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from bigexpr import cluster, journal, locations
 from bigexpr.errors import InputError
 from bigexpr.formats import limits
+from bigexpr.formats.buffers import Buffers
 from bigexpr.formats.cells import COMMENT_MARKS
 from bigexpr.formats.encoding import decode
 from bigexpr.formats.grid import Findings, Grid, Piece, id_frame
@@ -128,20 +130,21 @@ class TextGrid(Grid):
     def pieces(self) -> Generator[Piece, None, None]:
         with open_content(self.location, self.held) as content:
             content.stream.read(self.body.start - content.stream.tell())
-            blocks = self._blocks(content.stream)
+            blocks, parse = self._blocks(content.stream), self._parsing()
             if self.body.stop < 4 * BLOCK_BYTES:
-                yield from self.numbered(map(self.parser.parse, blocks))
+                yield from self.numbered(map(parse, blocks))
                 return
-            # Inflating is the slowest step, and must go on while a band is being written.
-            depth = 1 if self.is_plain else min(cluster.resources().memory // 2**25, 48) + 1
+            # With many cores inflating is the slowest step, and goes on while a band is written.
+            depth = 2 if self.is_plain else min(cluster.resources().memory // 2**26, 32) + 2
             with (
                 journal.progress(f"Reading {self.name}", 1.0) as advance,
                 read_ahead(blocks, depth) as ready,
             ):
-                parsed = cluster.map_threads(self.parser.parse, ready)
+                parsed = cluster.map_threads(parse, ready)
                 done = 0.0
                 for piece in self.numbered(parsed):
-                    advance(-done + (done := content.share_read()))
+                    before, done = done, content.share_read()
+                    advance(done - before)
                     yield piece
 
     def parse_span(self, span: Span) -> Iterator[tuple[Piece, int]]:
@@ -150,7 +153,7 @@ class TextGrid(Grid):
             file.seek(span.start - (span.start > self.body.start))
             if span.start > self.body.start:
                 _rest_of_line(file, self.name)
-            yield from map(self.parser.parse, self._blocks(file, span.stop - file.tell()))
+            yield from map(self._parsing(), self._blocks(file, span.stop - file.tell()))
 
     def spans(self, n_bytes: int) -> list[Span]:
         starts = range(self.body.start, self.body.stop, n_bytes)
@@ -178,10 +181,14 @@ class TextGrid(Grid):
             within, fault = error.args
             raise InputError(f"{self.name}, line {line + within + 1:,}{fault}") from None
 
+    def _parsing(self) -> Callable[[np.ndarray], tuple[Piece, int]]:
+        return partial(self.parser.parse, buffers=Buffers())
+
     def _blocks(self, stream: Any, n_bytes: int = 2**62) -> Iterator[np.ndarray]:
-        spare = min(4 * len(self.parser.slots) * 8, BLOCK_BYTES) + 1024
+        # Room for the rest of the last line.
+        buffers, spare = Buffers(), min(32 * len(self.parser.slots), BLOCK_BYTES) + 1024
         while n_bytes > 0:
-            block = np.empty(BLOCK_BYTES + spare, np.uint8)
+            block = buffers.empty(BLOCK_BYTES + spare, np.uint8)
             if not (filled := stream.readinto(block[: min(BLOCK_BYTES, n_bytes)].data)):
                 return
             if block[filled - 1] != ord("\n"):

@@ -13,7 +13,7 @@ from bigexpr.compiled import scanning_kernel
 LABEL, SKIPPED, EMPTY = -1, -2, -3
 
 _LINE_FEED, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO = b'\n\r "+-0'
-_PADDING = tuple(b" \t\r")
+_PADDING, _COMMENT_MARKS = tuple(b" \t\r"), tuple(b"#!")
 _A, _E, _N = b"aen"
 _LOWER_CASE = 32
 _ONE, _BYTE = uint64(1), uint64(8)
@@ -39,6 +39,8 @@ def parse_lines(
     line, row, n_label_bytes, narrow = uint64(start), 0, uint64(0), True
     while line < uint64(len(text)):
         at, column, used, named, understood = line, 0, n_label_bytes, False, True
+        if text[line + uint64(text[line] == _QUOTE)] in _COMMENT_MARKS:
+            break
         while understood and column < len(slots):
             slot = slots[column]
             if slot >= 0:
@@ -183,16 +185,23 @@ def _cells_alike(
         for byte in range(8):
             word |= uint64(text[at + uint64(byte)]) << uint64(8 * byte)
         digits = (word ^ pattern) & within
-        if (digits + headroom | digits) & uint64(0x8080808080808080):
+        if digits == 0:
+            cells[cell] = 0
+        elif (digits + headroom | digits) & uint64(0x8080808080808080):
             break
-        # Close the gap at the mark, then merge neighbours: into pairs, fours, and all eight.
-        digits = ((digits & before_mark) << _BYTE | digits & ~before_mark) << (uint64(64) - end)
-        digits = digits * uint64(10 * 2**8 + 1) >> _BYTE & uint64(0x00FF00FF00FF00FF)
-        digits = digits * uint64(100 * 2**16 + 1) >> uint64(16) & uint64(0x0000FFFF0000FFFF)
-        digits = digits * uint64(10_000 * 2**32 + 1) >> uint64(32)
-        cells[cell] = np.int64(digits) / _POWERS[uint64(n_decimals)]
+        else:
+            joined = (digits & before_mark) << _BYTE | digits & ~before_mark
+            cells[cell] = _eight_digits(joined << (uint64(64) - end)) / _POWERS[uint64(n_decimals)]
         cell, at = cell + _ONE, at + end // _BYTE + _ONE
     return at, cell
+
+
+@scanning_kernel
+def _eight_digits(digits: uint64) -> np.int64:
+    """A digit in each byte, the lowest byte first, merged into pairs, fours and one number."""
+    digits = digits * uint64(10 * 2**8 + 1) >> _BYTE & uint64(0x00FF00FF00FF00FF)
+    digits = digits * uint64(100 * 2**16 + 1) >> uint64(16) & uint64(0x0000FFFF0000FFFF)
+    return np.int64(digits * uint64(10_000 * 2**32 + 1) >> uint64(32))
 
 
 @scanning_kernel

@@ -9,6 +9,7 @@ import numpy as np
 
 from bigexpr.errors import counted
 from bigexpr.formats import cells
+from bigexpr.formats.buffers import Buffers
 from bigexpr.formats.cells import Dialect
 from bigexpr.formats.encoding import decode
 from bigexpr.formats.grid import Findings, Piece
@@ -40,11 +41,12 @@ class LineParser:
         breaks = np.append(columns[self.slots < 0], len(columns))
         return breaks[np.searchsorted(breaks, columns, "right")] - columns - 1
 
-    def parse(self, text: np.ndarray) -> tuple[Piece, int]:
+    def parse(self, text: np.ndarray, buffers: Buffers) -> tuple[Piece, int]:
         """Whole lines, the last with its line feed, as a piece; and how many they were."""
         n_labels = int(np.count_nonzero(self.slots == LABEL))
         # A row takes at least a byte for each column. Pages that are never touched cost nothing.
-        values = np.empty((len(text) // len(self.slots) + 1, self.slots.max() + 1))
+        most_rows, width = len(text) // len(self.slots) + 1, int(self.slots.max()) + 1
+        values = buffers.empty(most_rows * width, np.float64).reshape(most_rows, width)
         scratch = np.empty(len(text) + 1, np.uint8)
         marks = ord(self.dialect.delimiter), ord(self.dialect.decimal)
         labels: list[bytes] = [b""]
@@ -67,9 +69,18 @@ class LineParser:
 
     def _any_line(self, line: str, values: np.ndarray, number: int) -> str | None:
         """Fill `values` and return the labels; None for a blank line or a comment."""
-        row, width = cells.split(line, self.dialect.delimiter), len(self.slots)
-        if not any(row) or (line.startswith(cells.COMMENT_MARKS) and not _is_error_code(row[0])):
+        row = cells.split(line, self.dialect.delimiter)
+        if not line.startswith(cells.COMMENT_MARKS):
+            return self._row(line, row, values, number) if any(row) else None
+        # A row of numbers is data even so: spreadsheets leave ids such as #N/A.
+        try:
+            labels = self._row(line, row, values, number)
+        except BadLineError:
             return None
+        return None if np.isnan(values).all() else labels
+
+    def _row(self, line: str, row: list[str], values: np.ndarray, number: int) -> str:
+        width = len(self.slots)
         if len(row) < width or any(row[width:]):
             unclosed = " A quote opens here and does not close." * (line.count('"') % 2)
             raise BadLineError(
@@ -123,8 +134,3 @@ class LineParser:
             values, labels = np.delete(values, rows, axis=0), b"".join([*kept, text[kept_to:]])
             narrow = narrow or fits_float32(values.ravel())
         return Piece(values, Findings.of(values, narrow, labels, names))
-
-
-def _is_error_code(cell: str) -> bool:
-    """What a spreadsheet leaves where an id was, such as #N/A or #NAME?."""
-    return bool(re.fullmatch(r"#[A-Z/0]+[!?]?", cell))

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 
 import pandas as pd
 
@@ -42,13 +42,14 @@ def read_table(source: Location | pd.DataFrame) -> pd.DataFrame:
         header = ["", *header]
     width = len(header)
     for line, cells in body:
-        if any(cells[width:]):
+        if len(cells) > width and any(cells[width:]):
             raise InputError(
                 f"{name}, line {line:,}: {len(cells)} cells under a header of {width}. "
                 "Put quotes around any cell that holds the separator."
             )
-    padded = [cells[:width] + [""] * (width - len(cells)) for _, cells in body]
-    table = pd.DataFrame(padded, columns=range(width), dtype=object)
+        if len(cells) != width:
+            cells[:] = (cells + [""] * width)[:width]
+    table = pd.DataFrame([cells for _, cells in body], columns=range(width), dtype=object)
     used = [at for at in range(width) if header[at] or (table[at] != "").any()]
     return table[used].set_axis(_distinct([header[at] for at in used]), axis="columns")
 
@@ -114,11 +115,11 @@ def _split(text: str, delimiter: str) -> Iterator[Row]:
         for line in io.StringIO(text, newline=None)
     )
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    previous = 0
+    previous, padding = 0, repeat(_PADDING)
     for row in reader:
         if row and reader.line_num > previous + 1 and row[-1].count(delimiter) > len(row):
             raise csv.Error(f"the quote on line {previous + 1:,} takes in the rows below it")
-        cells = [cell.strip(_PADDING) for cell in row]
+        cells = list(map(str.strip, row, padding))
         if any(cells):
             yield previous + 1, cells
         previous = reader.line_num

@@ -37,6 +37,8 @@ def samples_are_rows(grid: Grid, transpose: bool | None, sheet: pd.DataFrame | N
     rows, columns = _spread(grid.rows.index), _spread(grid.columns.index)
     if sheet is not None:
         cells = [cell for name in sheet.columns[:20] for cell in sheet[name].unique()]
+        if len(columns) > 20 and set(cells).issuperset(columns):
+            return False
         in_rows, in_columns = (_share_in_sheet(ids, cells) for ids in (rows, columns))
         if abs(in_rows - in_columns) > 0.25:
             return in_rows > in_columns

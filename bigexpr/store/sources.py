@@ -66,6 +66,8 @@ class Source:
 
 def source_of(values: Any) -> Source:
     """The source of a (gene, sample) NumPy or Dask array."""
+    if isinstance(values, Source):
+        return values
     if isinstance(values, np.ndarray):
         return InMemory(values)
     return _behind_arrays.get(values.name) or Computed(values)

@@ -23,7 +23,7 @@ PLAIN = "gene\ta\tb\n" + "".join(f"g{n}\t{n}\t0\n" for n in range(300))
         "a\tb\nA\t1500\t2\nB\t0\t4\n",
         '"","gene","a","b"\n"1","A",1500,2\n"2","B",0,4\n',
         "No.,Name,a,b\n1,A,1500,2\n2,B,0,4\n",
-        "#gene\ta\tb\nA\t1500\t2\nB\t0\t4\n# the end\n",
+        "#gene\ta\tb\nA\t1500\t2\nB\t0\t4\n# the end\t\t\n",
         "Geneid,Chr,Start,a,Length,b,Entrez_Gene_Id,note\nA,1,5,1500,9,2,77,x\nB,2,6,0,9,4,0,\n",
         "a,b,gene\n1500,2,A\n0,4,B\n",
         ",,,\n,Counts,,\n,,Tumour,\n,gene,a,b\n,A,1500,2\n,,,\n,B,0,4\n,Total,1500,6\n",
