@@ -40,7 +40,7 @@ class SupportVectors:
         A plain count would give a clear winner and a narrow one the same share. So each pair's
         vote is split by its margin, and a class stands on its worst pair, unless all lose one.
         """
-        first, second = self.pairs.T
+        first, second = self.pairs[:, 0], self.pairs[:, 1]
         won = ((self.decisions(features).clip(-1, 1) + 1) / 2).round(9)
         contests = np.ones((len(features), self.n_classes, self.n_classes))
         contests[:, first, second], contests[:, second, first] = won, 1 - won
