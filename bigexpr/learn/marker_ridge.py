@@ -26,6 +26,7 @@ _DEFAULT_STEP = 3
 _SHORTEST_STEP = 2  # fewer genes than this cannot spare the ones that new data lack
 _MOST_GENES = 3000
 _CLEAR_GAIN = 0.01  # in log-loss; on separable classes, smaller gains are only sharper odds
+_LENGTH_COST = 0.01  # for each step past the default, since a long list is harder to read
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ def _choose(losses: np.ndarray) -> tuple[int, int]:
     gains = losses[0, _DEFAULT_STEP] - losses
     errors = gains.std(axis=2, ddof=1) / np.sqrt(gains.shape[2])
     assured = gains.mean(axis=2) - np.maximum(errors, _CLEAR_GAIN)
+    assured -= _LENGTH_COST * np.maximum(np.arange(len(DEPTHS)) - _DEFAULT_STEP, 0)
     assured[:, :_SHORTEST_STEP] = -np.inf
     if assured.max() <= 0:
         return 0, _DEFAULT_STEP
