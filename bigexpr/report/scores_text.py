@@ -1,5 +1,6 @@
 """Scores and flags as plain text, for the terminal."""
 
+import numpy as np
 import pandas as pd
 
 from bigexpr.errors import counted
@@ -32,7 +33,7 @@ def _confusion(scores: Scores) -> pd.DataFrame:
     if len(confusion) <= _MOST_CLASSES_CROSSED:
         table = confusion.add_prefix("called ").reset_index(names="truth")
     else:
-        errors = confusion.mask(confusion.index.to_numpy()[:, None] == confusion.columns, 0)
+        errors = confusion.mask(np.eye(len(confusion), dtype=bool), 0)
         mistaken = errors.idxmax(axis=1).where(errors.any(axis=1), "")
         table = pd.DataFrame(
             {"samples": confusion.sum(axis=1), "most often mistaken for": mistaken}
