@@ -66,6 +66,9 @@ spec:
               env:
                 # A worker whose memory is its task's own would stay paused for ever.
                 - {name: DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE, value: "False"}
+                # With Dask's own setting, malloc maps the memory of every block afresh.
+                - {name: MALLOC_MMAP_THRESHOLD_, value: "33554432"}
+                - {name: MALLOC_TRIM_THRESHOLD_, value: "134217728"}
               resources:
                 requests: {cpu: 250m, memory: 2Gi}
                 limits: {cpu: "1", memory: 2Gi}

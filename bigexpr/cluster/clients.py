@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 import warnings
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ from bigexpr.errors import InputError, counted
 # A Dask port runs any code that it is sent.
 _LOOPBACK = "127.0.0.1"
 _CONNECT_TIMEOUT = "distributed.comm.timeouts.connect"
+_WORKER_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
 _SECONDS_TO_CONNECT = 5
 _SECONDS_FOR_WORKERS = 60
 _LEAST_WORKER_BYTES = 500_000_000
@@ -71,11 +73,16 @@ def _local(workers: int, memory: int) -> Iterator[Any]:
     settings = {
         # A worker whose memory is its task's own would stay paused for ever.
         "distributed.worker.memory.pause": False,
+        # Dask's setting has malloc map every block afresh, which slows a pass by half or more.
+        f"{_WORKER_ENVIRONMENT}.MALLOC_TRIM_THRESHOLD_": None,
         "distributed.worker.profile.enabled": False,
         "distributed.scheduler.http.routes": ["distributed.http.health"],
         "distributed.worker.http.routes": ["distributed.http.health"],
     }
     with dask.config.set(settings), ExitStack() as stack:
+        # Dask sets its workers' variables in this process, where later children would get them.
+        for name in {"PYTHONHASHSEED", *dask.config.get(_WORKER_ENVIRONMENT)} - set(os.environ):
+            stack.callback(os.environ.pop, name, None)
         with _deaf_to_ctrl_c():
             local = distributed.LocalCluster(
                 n_workers=workers,

@@ -26,7 +26,10 @@ def match_genes(wanted: pd.DataFrame, offered: pd.DataFrame) -> np.ndarray:
     for keys, route in _ROUTES:
         if taken.all() or (rows >= 0).all():
             break
-        found = _pair(keys(wanted), keys(offered))
+        theirs = keys(offered)
+        if not any(theirs):
+            continue
+        found = _pair(keys(wanted), theirs)
         new = np.flatnonzero((rows < 0) & (found >= 0))
         new = new[~taken[found[new]]]
         rows[new], taken[found[new]] = found[new], True
@@ -64,7 +67,9 @@ def entrez_id(cell: str) -> str:
 def _pair(wanted: Sequence[Hashable], offered: Sequence[Hashable]) -> np.ndarray:
     rows = {key: row for row, key in enumerate(offered)}
     rows.pop("", None)
-    for keys in (wanted, offered) if rows else ():
+    if rows.keys().isdisjoint(wanted):
+        return np.full(len(wanted), -1)
+    for keys in (wanted, offered):
         if len(set(keys)) < len(keys):
             for key in [key for key, count in Counter(keys).items() if count > 1]:
                 rows.pop(key, None)
@@ -81,11 +86,11 @@ def _column(genes: pd.DataFrame, name: str) -> list[str]:
 
 def _stable_ids(genes: pd.DataFrame) -> list[str]:
     pairs = zip(_ids(genes), _column(genes, "ensembl_id"), strict=True)
-    return [stable_id(gene) or stable_id(given) for gene, given in pairs]
+    return [stable_id(gene) or (given and stable_id(given)) for gene, given in pairs]
 
 
 def _annotated_ids(genes: pd.DataFrame) -> Sequence[Hashable]:
-    if genes.index.is_unique and genes.columns.empty:
+    if genes.columns.empty:
         return [""] * len(genes)
     columns = _ids(genes), _column(genes, "symbol"), _column(genes, "entrez_id")
     return list(zip(*columns, strict=True))
@@ -94,7 +99,9 @@ def _annotated_ids(genes: pd.DataFrame) -> Sequence[Hashable]:
 def _entrez_ids(genes: pd.DataFrame) -> list[str]:
     """From the annotation, or from ids such as '7157' and 'TP53|7157'."""
     return [
-        "" if is_copy(gene) else entrez_id(given or gene.rpartition("|")[2])
+        entrez_id(given or gene.rpartition("|")[2])
+        if (given or gene[:1].isdigit() or "|" in gene) and not is_copy(gene)
+        else ""
         for gene, given in zip(_ids(genes), _column(genes, "entrez_id"), strict=True)
     ]
 

@@ -46,7 +46,7 @@ def test_a_local_cluster_listens_on_loopback_only_and_leaves_nothing_running():
         sockets = [s for process in (me, *me.children(True)) for s in process.net_connections()]
         return {s.laddr for s in sockets if s.status == psutil.CONN_LISTEN}
 
-    before = listening()
+    before, environment = listening(), set(os.environ)
     with cluster.connect(workers=1):
         found = list(cluster.map_tasks(describe_task, range(9)))
         assert {address.ip for address in listening() - before} == {"127.0.0.1"}
@@ -54,6 +54,7 @@ def test_a_local_cluster_listens_on_loopback_only_and_leaves_nothing_running():
     assert found == [(number, worker, 1, None) for number in range(9)]
     assert not psutil.pid_exists(worker)
     assert listening() == before
+    assert "OPENBLAS_NUM_THREADS" not in set(os.environ) - environment
 
 
 @pytest.mark.parametrize(

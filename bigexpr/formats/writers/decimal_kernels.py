@@ -1,7 +1,7 @@
 """Numbers to decimal text."""
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from bigexpr.compiled import kernel
 
@@ -73,7 +73,7 @@ def print_rows(
                 at = _print_decimal(uint64(np.rint(size * _POWERS[places])), places, text, at)
         text[at] = _NEWLINE
         at += uint64(1)
-    return np.int64(at)
+    return int64(at)
 
 
 @kernel

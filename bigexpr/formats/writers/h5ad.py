@@ -32,7 +32,7 @@ def write(source: Source, path: Path, name: str) -> None:
 
 def _as_annotation(table: pd.DataFrame) -> pd.DataFrame:
     """Plain strings, which every version of anndata reads, under names that HDF5 allows."""
-    columns = {}
+    columns: dict[str, object] = {}
     for name in table:
         allowed = name.replace("/", "_")
         while allowed in ("", ".", "_index", *columns) or (allowed != name and allowed in table):
