@@ -44,6 +44,7 @@ SEEDS = [
 ]
 # Each of these once showed a fault. They are tried first, as they are.
 FINDINGS = [
+    b'"id" "a" "b"\n"1" "g1" 5\r NA\n"2" "g2"  0  17\n',
     b"gene;a;b\ng1;1;2\n#g2;2;3\n",
     b"#1.3\n1\t2\t1\t1\nid\tsymbol\ta\tb\nkind\tna\tx\ty\ng1\tA\t\n",
     b"\xef\xbb\xbfg1\t5\ng2\t0\n",

@@ -60,7 +60,7 @@ class Dialect:
 
 def split(line: str, delimiter: str) -> list[str]:
     """A line's trimmed cells."""
-    line = line.strip(_PADDING if delimiter == " " else "\r\n")
+    line = line.strip(_PADDING if delimiter == " " else "\r\n").replace("\r", " ")
     if '"' in line:
         try:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))

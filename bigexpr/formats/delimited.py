@@ -108,8 +108,9 @@ class TextGrid(Grid):
         start = head.starts[layout.first_line]
         line_bytes = (head.starts[-1] - start) / (len(head.lines) - layout.first_line)
         rows = id_frame([row[roles.ids] for row in first_rows])
+        numbered = ["row numbers skipped"] * bool((slots[: roles.ids] == SKIPPED).any())
         facts = {
-            "how": ", ".join([str(layout.dialect)] * (not head.held) + [*head.packing]),
+            "how": ", ".join([str(layout.dialect)] * (not head.held) + [*head.packing, *numbered]),
             "columns": id_frame([headings[at] for at in roles.values]),
             "labels": [headings[at] for at in labels],
             "annotation": [headings[at] or f"column {at + 1}" for at in roles.annotation],

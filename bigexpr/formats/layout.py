@@ -7,15 +7,12 @@ from dataclasses import dataclass
 from bigexpr.errors import InputError
 from bigexpr.formats import cells
 from bigexpr.formats.cells import COMMENT_MARKS, MISSING, NUMBER, TEXT, Dialect
-from bigexpr.formats.roles import NoValuesError, Roles, find_roles, heads_ids
+from bigexpr.formats.roles import NoValuesError, Roles, find_roles, heads_genes, heads_ids
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Attributes:
-    headings: one for each column; all empty where the file has no header.
-    first_line: how many lines stand above the data.
-    """
+    """`headings` are all empty without a header. `first_line` lines stand above the data."""
 
     dialect: Dialect
     headings: list[str]
@@ -121,7 +118,6 @@ def _header(
         commented = _Line(top.number - 1, row, cells.kinds(row))
         if covers(commented, 0) and (delimiter != " " or heads_ids(row[0])):
             candidates.append(commented)
-    # A title above a headerless file of one sample is no header that is one field short.
     if not candidates:
         return [""] * width, top.number
     header = max(candidates, key=likelihood)
@@ -133,4 +129,9 @@ def _header(
                 f"the rows have {width:,}. Add the missing name."
             )
         headings = ["", *headings]
+    # TCGA's Firehose adds a second line, which says of every sample what it holds.
+    for line in above:
+        alike = len({line.cells[at] for at in values if at < len(line.cells)}) == 1
+        if line.number == header.number + 1 and alike and heads_genes(line.cells[0]):
+            header = line
     return headings + [""] * (width - len(headings)), header.number + 1

@@ -13,7 +13,7 @@ from bigexpr.compiled import scanning_kernel
 LABEL, SKIPPED, EMPTY = -1, -2, -3
 
 _LINE_FEED, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO = b'\n\r "+-0'
-_PADDING, _COMMENT_MARKS = tuple(b" \t\r"), tuple(b"#!")
+_PADDING, _COMMENT_MARKS = tuple(b" \t"), tuple(b"#!")
 _A, _E, _N = b"aen"
 _LOWER_CASE = 32
 _ONE, _BYTE = uint64(1), uint64(8)
@@ -66,7 +66,7 @@ def parse_lines(
 def _next_cell(text: np.ndarray, at: uint64, delimiter: int, last: bool) -> tuple:
     """Step over padding and the delimiter, or after the last cell to the next line."""
     start = at
-    while text[at] == _SPACE or text[at] == _RETURN or (last and text[at] == delimiter):
+    while text[at] == _SPACE or (last and (text[at] == _RETURN or text[at] == delimiter)):
         at += _ONE
     if last:
         return at + _ONE, text[at] == _LINE_FEED
@@ -83,7 +83,7 @@ def _text(text: np.ndarray, at: uint64, delimiter: int) -> tuple:
     quoted = text[at] == _QUOTE
     at += uint64(quoted)
     first, closer = at, _QUOTE if quoted else delimiter
-    while text[at] != closer and text[at] != _LINE_FEED:
+    while text[at] != closer and text[at] != _LINE_FEED and text[at] != _RETURN:
         at += _ONE
     end = at
     while end > first and text[end - _ONE] in _PADDING:

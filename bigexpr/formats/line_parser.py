@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -43,13 +43,12 @@ class LineParser:
 
     def parse(self, text: np.ndarray, buffers: Buffers) -> tuple[Piece, int]:
         """Whole lines, the last with its line feed, as a piece; and how many they were."""
-        n_labels = int(np.count_nonzero(self.slots == LABEL))
         # A row takes at least a byte for each column. Pages that are never touched cost nothing.
         most_rows, width = len(text) // len(self.slots) + 1, int(self.slots.max()) + 1
         values = buffers.empty(most_rows * width, np.float64).reshape(most_rows, width)
         scratch = np.empty(len(text) + 1, np.uint8)
         marks = ord(self.dialect.delimiter), ord(self.dialect.decimal)
-        labels: list[bytes] = [b""]
+        labels: list[bytes] = []
         at, n_rows, n_lines, narrow = 0, 0, 0, True
         while at < len(text):
             at, taken, n_bytes, fits = parse_lines(
@@ -65,7 +64,15 @@ class LineParser:
                     narrow = narrow and fits_float32(values[n_rows])
                     n_rows += 1
                 at, n_lines = line_feed.end(), n_lines + 1
-        return self._without_summaries(values[:n_rows], b"".join(labels), n_labels, narrow), n_lines
+        return self._piece(values[:n_rows], b"".join(labels), narrow), n_lines
+
+    def _piece(self, values: np.ndarray, labels: bytes, narrow: bool) -> Piece:
+        n_labels = int(np.count_nonzero(self.slots == LABEL))
+        labels, summaries, names = _without_summaries(labels, n_labels, self.id_label)
+        if summaries:
+            values = np.delete(values, summaries, axis=0)
+            narrow = narrow or fits_float32(values.ravel())
+        return Piece(values, Findings.of(values, narrow, labels, names))
 
     def _any_line(self, line: str, values: np.ndarray, number: int) -> str | None:
         """Fill `values` and return the labels; None for a blank line or a comment."""
@@ -113,24 +120,25 @@ class LineParser:
             )
         return f"{place} is not a number. Correct it, or write NA for a missing value."
 
-    def _without_summaries(
-        self, values: np.ndarray, labels: bytes, n_labels: int, narrow: bool
-    ) -> Piece:
-        rows, names, kept = [], [], []
-        text, counted_to, cell, kept_to = b"\n" + labels, 0, 0, 1
-        for found in _SUMMARY_ROW.finditer(text):
-            cell += text.count(b"\n", counted_to, found.start())
-            counted_to = start = end = found.start()
-            if cell % n_labels == self.id_label:
-                for _ in range(self.id_label):
-                    start = text.rindex(b"\n", 0, start)
-                for _ in range(n_labels - self.id_label):
-                    end = text.index(b"\n", end + 1)
-                rows.append(cell // n_labels)
-                names.append(found[1])
-                kept.append(text[kept_to : start + 1])
-                kept_to = end + 1
-        if rows:
-            values, labels = np.delete(values, rows, axis=0), b"".join([*kept, text[kept_to:]])
-            narrow = narrow or fits_float32(values.ravel())
-        return Piece(values, Findings.of(values, narrow, labels, names))
+
+# Thousands of files of one sample have the same labels.
+@lru_cache(maxsize=2)
+def _without_summaries(
+    labels: bytes, n_labels: int, id_label: int
+) -> tuple[bytes, list[int], list[bytes]]:
+    """The other rows' labels, and the summary rows' positions and ids."""
+    rows, names, kept = [], [], []
+    text, counted_to, cell, kept_to = b"\n" + labels, 0, 0, 1
+    for found in _SUMMARY_ROW.finditer(text):
+        cell += text.count(b"\n", counted_to, found.start())
+        counted_to = start = end = found.start()
+        if cell % n_labels == id_label:
+            for _ in range(id_label):
+                start = text.rindex(b"\n", 0, start)
+            for _ in range(n_labels - id_label):
+                end = text.index(b"\n", end + 1)
+            rows.append(cell // n_labels)
+            names.append(found[1])
+            kept.append(text[kept_to : start + 1])
+            kept_to = end + 1
+    return b"".join([*kept, text[kept_to:]]) if rows else labels, rows, names

@@ -169,8 +169,11 @@ def _named(frame: pd.DataFrame, kind: str) -> pd.DataFrame:
         return frame.rename_axis(None)
     nameless = [at for at, name in enumerate(ids) if not name]
     for at in nameless:
-        ids[at] = f"unnamed-{kind}-{at + 1}"
-    journal.changed(kind, [ids[at] for at in nameless], "without an id, named by position")
+        known = frame.iloc[at] if kind == "gene" else ()
+        ids[at] = next(filter(None, known), f"unnamed-{kind}-{at + 1}")
+    journal.changed(
+        kind, [ids[at] for at in nameless], "without an id, named by annotation or position"
+    )
     return frame.set_axis(pd.Index(ids, dtype=object))
 
 

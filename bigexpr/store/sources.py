@@ -1,5 +1,6 @@
 """Where the values of a lazy matrix come from. A source reads only what it is asked for."""
 
+import sys
 import uuid
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -122,7 +123,22 @@ class Computed(Source):
         block = self._values[:, as_slice(samples)]
         if genes is not None:
             block = block[as_slice(genes)]
-        out[:] = block.compute(scheduler="synchronous").T
+        out[:] = _compute(block).T
+
+
+def _compute(block: Any) -> np.ndarray:
+    """In this task, unless the user has persisted the values on a cluster."""
+    if "distributed" in sys.modules:
+        import distributed
+
+        if distributed.futures_of(block):
+            try:
+                distributed.get_worker()
+            except ValueError:
+                return block.compute()
+            with distributed.worker_client() as client:
+                return client.compute(block).result()
+    return block.compute(scheduler="synchronous")
 
 
 class Selected(Source):

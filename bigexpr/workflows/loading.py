@@ -119,8 +119,8 @@ def load_gene_ids(data: Any, reading: Reading) -> pd.DataFrame:
 def _inputs(data: Any, reading: Reading) -> list[Any]:
     """The inputs one by one, with folders and globs spelled out."""
     given = list(data) if isinstance(data, list | tuple) else [data]
-    if not given:
-        raise InputError("No data were given.")
+    if not given or any(isinstance(item, str) and not item for item in given):
+        raise InputError("No data were given, or a path is empty.")
     sides = (reading.samples, reading.genes, reading.transcripts)
     side_files = {locations.absolute(side) for side in sides if isinstance(side, str | os.PathLike)}
     inputs = []

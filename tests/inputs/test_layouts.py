@@ -25,6 +25,7 @@ PLAIN = "gene\ta\tb\n" + "".join(f"g{n}\t{n}\t0\n" for n in range(300))
         "No.,Name,a,b\n1,A,1500,2\n2,B,0,4\n",
         "#gene\ta\tb\nA\t1500\t2\nB\t0\t4\n# the end\t\t\n",
         "Geneid,Chr,Start,a,Length,b,Entrez_Gene_Id,note\nA,1,5,1500,9,2,77,x\nB,2,6,0,9,4,0,\n",
+        "Hybridization REF\ta\tb\ngene_id\tcount\tcount\nA\t1500\t2\nB\t0\t4\n",
         "a,b,gene\n1500,2,A\n0,4,B\n",
         ",,,\n,Counts,,\n,,Tumour,\n,gene,a,b\n,A,1500,2\n,,,\n,B,0,4\n,Total,1500,6\n",
         "gene\ta\tb\nN_unmapped\t9\t9\nA\t1500\t2\nB\t0\t4\n__no_feature\t99999999\t7\n",

@@ -212,6 +212,11 @@ def test_workers_write_the_same_store(write, tmp_path, monkeypatch):
         for path in inputs:
             bigexpr.convert(path, tmp_path / "store", overwrite=True)
             np.testing.assert_array_equal(open_store(tmp_path / "store").load().values, COUNTS)
+        some = bigexpr.open(tmp_path / "store").isel(sample=[5, 1])
+        persisted = some.copy(
+            data={"expression": cluster.resources().client.persist(some.expression.data)}
+        )
+        np.testing.assert_array_equal(load_matrix(persisted).load().values, COUNTS[:, [5, 1]])
         with pytest.raises(InputError, match="line 207, column 2"):
             bigexpr.convert(write(text + "g,x" + ",1" * 36, "bad"), tmp_path / "other")
 
