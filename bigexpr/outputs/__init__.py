@@ -78,6 +78,8 @@ def _writing(target: Location) -> Iterator[None]:
     except OSError as error:
         if error.errno not in (*_OUT_OF_SPACE, errno.EACCES, errno.EROFS, errno.ENAMETOOLONG):
             raise
+        if disk.is_unfinished(target):  # The output that holds it has a name that the user knows.
+            raise
         advice = "Free some space, or choose" if error.errno in _OUT_OF_SPACE else "Choose"
         raise InputError(
             f"Cannot write {locations.shown(target)}: {os.strerror(error.errno)}. "

@@ -120,6 +120,10 @@ def _exchange(one: Path, other: Path) -> bool:
     return rename is not None and rename(from_here, bytes(one), from_here, bytes(other), swap) == 0
 
 
+def is_unfinished(location: Location) -> bool:
+    return any(folder.match(".*.partial-*/new") for folder in Path(location).parents)
+
+
 def _work_prefix(path: Path) -> str:
     return f".{path.name}.partial-"
 

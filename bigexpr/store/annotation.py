@@ -58,7 +58,8 @@ def _sample_column(
 ) -> tuple[str, dict[str, Match]]:
     """The sheet's column of sample ids, and how it matches the names."""
     named = [column for column in sheet if _SAMPLE_COLUMN.fullmatch(column_key(column))]
-    if named and set(names) <= set(sheet[named[0]].tolist()):
+    named = [column for column in named if column_key(column) == "sample"] or named
+    if len(named) == 1 and set(names) <= set(sheet[named[0]].tolist()):
         return named[0], match_samples(names, names)
     found = {column: match_samples(names, sheet[column].unique()) for column in sheet}
     scores = {column: _score(matches) for column, matches in found.items() if matches}

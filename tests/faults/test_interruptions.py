@@ -77,6 +77,7 @@ def test_what_was_there_is_unharmed_and_nothing_is_left(
     done = struck(action, *arguments)
     assert done.returncode == status, done.stderr
     assert message in done.stderr.splitlines()[-1]
+    assert ".partial-" not in done.stderr
     assert snapshot(tmp_path) == before
     assert len(list(tmp_path.iterdir())) == 1
 

@@ -41,12 +41,7 @@ def s3_endpoint(tmp_path_factory):
     command = ["weed", "-logdir=.", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
     command += ["-s3", "-s3.config=s3.json", "-s3.ip.bind=127.0.0.1", "-s3.port.iceberg=0"]
     command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock", "-master.peers=none"]
-    command += [
-        "-master.telemetry=false",
-        "-master.electionTimeout=1s",
-        "-master.volumeSizeLimitMB=200",
-        "-volume.max=50",
-    ]
+    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=200", "-volume.max=50"]
     command += [f"-{name}={port}" for name, port in ports.items()]
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
     silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -76,6 +76,8 @@ def test_row_numbers_are_not_taken_for_numeric_ids():
     columns = {"n": ["1", "2", "3"], "label": ["c", "a", "b"]}
     joined, _ = join(["1", "2", "3"], **columns, sample_id=["3", "1", "7"])
     assert list(joined["label"]) == ["a", "", "c"]
+    joined, _ = join(["1", "2", "3"], id=columns["n"], label=list("cab"), sample=list("312"))
+    assert list(joined["label"]) == ["a", "b", "c"]
     with pytest.raises(InputError, match="both 'n' and 'tube'"):
         join(["1", "2", "3"], **columns, tube=["3", "1", "2"])
 
