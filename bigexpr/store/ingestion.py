@@ -7,6 +7,7 @@ import weakref
 from collections import deque
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,6 +83,7 @@ class Room:
 def ingest(grid: Grid, samples_are_rows: bool, room: Room) -> Part:
     """Parse all of a grid, and say how it was read."""
     most = np.inf if grid.in_memory else 0 if room.direct else room.memory
+    values: Any
     held = None
     if grid.n_rows * len(grid.columns) * 4 <= most:
         held = read_into_memory(grid, samples_are_rows, most)

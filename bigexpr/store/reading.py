@@ -13,10 +13,14 @@ from bigexpr.formats.grid import id_frame
 from bigexpr.locations import Location
 from bigexpr.store import layout
 from bigexpr.store.chunks import Chunks, damaged, read_chunk, read_part
+from bigexpr.store.dataset import from_dataset
 from bigexpr.store.matrix import Matrix
+from bigexpr.store.part import Part
+from bigexpr.store.sources import MOST_BLOCK_VALUES
 from bigexpr.store.unit import Unit
 
 _MOST_LISTED = 12
+_DTYPES = ("float32", "float64")
 _OUR_CODECS = ["bytes", "blosc", "crc32c"]
 
 
@@ -34,7 +38,7 @@ def open_store(location: Location) -> Matrix:
         return _open(store, attributes)
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError, IndexError) as error:
+    except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
         raise damaged(store, "the metadata", f"not as bigexpr wrote it ({error!r})") from None
 
 
@@ -89,21 +93,25 @@ def _metadata(store: str, key: str) -> dict[str, Any]:
 
 
 def _open(store: str, attributes: dict[str, Any]) -> Matrix:
+    unit = Unit(attributes["unit"], float(attributes.get("pseudocount", 1)))
     about = _metadata(store, f"{layout.VALUES}/{layout.METADATA}")
     if "columns" not in attributes or [codec["name"] for codec in about["codecs"]] != _OUR_CODECS:
-        return _open_rewritten(store)
+        return _open_rewritten(store).with_unit(unit)
     columns: dict[str, dict[str, Any]] = {axis: {} for axis in layout.AXES}
     for array, axis, column in attributes["columns"]:
         if "/" in array or array.startswith("."):
             raise ValueError(array)
         columns[axis][column] = _read_text(store, array)
     genes, samples = (id_frame(_read_text(store, axis), columns[axis]) for axis in layout.AXES)
-    if tuple(about["shape"]) != (len(genes), len(samples)):
-        raise ValueError(about["shape"])
-    height, width = about["chunk_grid"]["configuration"]["chunk_shape"]
-    chunks = Chunks(store, (len(genes), len(samples)), (height, width), about["data_type"])
-    unit = Unit(attributes["unit"], attributes.get("pseudocount", 1.0))
-    return Matrix(chunks.to_dask(), genes, samples, unit)
+    return Matrix(_values(store, about, (len(genes), len(samples))), genes, samples, unit)
+
+
+def _values(store: str, about: dict[str, Any], shape: tuple[int, int]) -> Any:
+    height, width = map(int, about["chunk_grid"]["configuration"]["chunk_shape"])
+    sensible = min(height, width) > 0 and height * width <= MOST_BLOCK_VALUES
+    if not sensible or tuple(about["shape"]) != shape or about["data_type"] not in _DTYPES:
+        raise ValueError(about["shape"], height, width, about["data_type"])
+    return Chunks(store, shape, (height, width), about["data_type"]).to_dask()
 
 
 def _read_text(store: str, array: str) -> np.ndarray:
@@ -112,11 +120,8 @@ def _read_text(store: str, array: str) -> np.ndarray:
     return VLenUTF8().decode(blosc.decompress(read_chunk(store, f"{array}/c/0")[:-4]))
 
 
-def _open_rewritten(store: str) -> Matrix:
+def _open_rewritten(store: str) -> Part:
     """A Dataset from `bigexpr.open` that the user saved with xarray."""
     import xarray
 
-    from bigexpr.store.dataset import from_dataset
-
-    part = from_dataset(xarray.open_zarr(store, consolidated=False, chunks={}))
-    return part.with_unit(part.unit or Unit(""))
+    return from_dataset(xarray.open_zarr(store, consolidated=False, chunks={}))

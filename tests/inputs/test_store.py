@@ -117,6 +117,16 @@ def test_newer_and_unfinished_stores_are_refused(store):
         bigexpr.open(store)
 
 
+@pytest.mark.parametrize(
+    "change", [{"data_type": "object"}, {"shape": [203, 38]}, {"chunk_grid": 1}]
+)
+def test_altered_metadata_are_refused(change, store):
+    about = store / "expression" / "zarr.json"
+    about.write_text(json.dumps(json.loads(about.read_text()) | change))
+    with pytest.raises(InputError, match="not as bigexpr wrote it"):
+        bigexpr.open(store)
+
+
 def test_version_1_still_opens():
     """Written by bigexpr 0.1.0 with `convert`; never write it again."""
     dataset = bigexpr.open(Path(__file__).parents[1] / "data" / "store-v1.zarr")
