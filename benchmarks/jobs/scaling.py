@@ -47,14 +47,15 @@ def on_started_workers(bench, store, n_workers):
 
 
 def million_samples(n_samples=1_000_000):
-    """Build the gene filter's graph, the one pass that is a single graph. No value is read."""
+    """Build the gene filter's graph, with stand-ins for its two kernels. No value is read."""
     chunks = Chunks(
         "absent.zarr", (N_GENES, n_samples), chunk_shape(N_GENES, n_samples, N_GENES), "f4"
     )
     genes, samples = (pd.DataFrame(index=range(length)) for length in chunks.shape)
     start = time.perf_counter()
     matrix = Matrix(chunks.to_dask(), genes, samples, Unit("log2-counts"))
-    graph = dict(matrix.reduction(np.count_nonzero, np.add).dask)
+    groups = np.zeros(n_samples, dtype=int)
+    graph = dict(matrix.reduction(np.take, np.add, per_sample=groups).dask)
     seconds = time.perf_counter() - start
     size = f"{len(graph):,} tasks, {len(pickle.dumps(graph)) / 1e6:.1f} MB"
     return Row(f"building the filter's graph, {n_samples:,} samples: {size}", Timing(seconds))
