@@ -41,8 +41,8 @@ class CompareResult(ReportedResult):
     def __init__(
         self, run: RunRecord, comparison: ranking.Comparison, figure_formats: tuple[str, ...]
     ) -> None:
-        super().__init__(run)
-        self.comparison, self.figure_formats = comparison, figure_formats
+        super().__init__(run, figure_formats)
+        self.comparison = comparison
         self.ranking: pd.DataFrame = comparison.ranking
         self.scores: pd.DataFrame = comparison.scores
         self.tests: pd.DataFrame = comparison.tests

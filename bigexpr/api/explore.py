@@ -32,8 +32,8 @@ class ExploreResult(ReportedResult):
     """
 
     def __init__(self, run: RunRecord, found: Exploration, figure_formats: tuple[str, ...]) -> None:
-        super().__init__(run)
-        self._found, self.figure_formats = found, figure_formats
+        super().__init__(run, figure_formats)
+        self._found = found
         self.values, self.sheet_counts = found.value_table, found.sheet_counts
         self.genes, self.top_genes = found.genes, found.top_genes
         self.samples, self.outliers, self.duplicates = (

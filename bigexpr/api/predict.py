@@ -13,7 +13,7 @@ from bigexpr.errors import counted
 from bigexpr.learn import model_file
 from bigexpr.learn.model import Model as FrozenModel
 from bigexpr.locations import Location
-from bigexpr.report.scores_text import flags_text, scores_text
+from bigexpr.report.scores_text import VOTE_SHARES, flags_text, scores_text
 from bigexpr.report.tables import to_text
 from bigexpr.validation.labels import Classes
 from bigexpr.validation.metrics import scores_json
@@ -22,8 +22,6 @@ from bigexpr.workflows.signature import signature_table
 
 if TYPE_CHECKING:
     from bigexpr.report.page import Report
-
-VOTE_SHARES = "The p_ columns are shares of a vote, not probabilities."
 
 
 class PredictResult(ReportedResult):
@@ -35,12 +33,18 @@ class PredictResult(ReportedResult):
         metrics: with `label`, what `metrics.json` holds.
     """
 
-    def __init__(self, run: RunRecord, prediction: workflow.Prediction, report: bool) -> None:
-        super().__init__(run)
+    def __init__(
+        self,
+        run: RunRecord,
+        prediction: workflow.Prediction,
+        report: bool,
+        figure_formats: tuple[str, ...],
+    ) -> None:
+        super().__init__(run, figure_formats)
         self.predictions = prediction.predictions
         self.reasons = prediction.reasons.drop(columns="row")
         self.metrics = _metrics(prediction)
-        self._prediction, self._save_report = prediction, report
+        self._prediction, self._save_report = prediction, report or bool(figure_formats)
 
     def summary(self) -> str:
         prediction, model = self._prediction, self._prediction.model
@@ -144,6 +148,4 @@ def predict(
     with running("predict", data, options, out, model=model, **settings) as run:
         frozen = (model if isinstance(model, Model) else load_model(model)).frozen
         prediction = workflow.predict(frozen, run.load(unit_in_doubt=frozen.unit), **settings)
-        result = PredictResult(run.record, prediction, report or bool(formats))
-        result.figure_formats = formats
-        return run.finish(result)
+        return run.finish(PredictResult(run.record, prediction, report, formats))

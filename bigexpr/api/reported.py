@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bigexpr.api.result import Result
+from bigexpr.api.result import Result, RunRecord
 from bigexpr.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -30,7 +30,9 @@ def checked_formats(figure_formats: str | Sequence[str]) -> tuple[str, ...]:
 class ReportedResult(Result):
     """Subclasses give `_build_report`, and add `_report_files()` to their `_files`."""
 
-    figure_formats: tuple[str, ...] = ()
+    def __init__(self, run: RunRecord, figure_formats: tuple[str, ...]) -> None:
+        super().__init__(run)
+        self.figure_formats = figure_formats
 
     def _build_report(self) -> "Report":
         raise NotImplementedError

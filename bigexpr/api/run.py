@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any, TypedDict, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from bigexpr import cluster, journal, locations, outputs
@@ -76,8 +78,8 @@ def running(
         known = [*settings, *Options.__annotations__]
         raise TypeError(f"{command}() has no argument {name!r}. {suggest(name, known)}")
     seed = options.get("seed", 0)
-    if seed < 0:
-        raise InputError(f"--seed must be 0 or more, not {seed}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"--seed must be a whole number, 0 or more, not {seed!r}.")
     if out is not None:
         sides = [options.get(name) for name in ("samples", "genes", "transcripts", "keep")]
         outputs.check_apart(out, [data, *sides, settings.get("model"), settings.get("grid")])
@@ -86,11 +88,13 @@ def running(
     with journal.recording() as told, cluster.connect(*place):
         inputs = _describe(data if isinstance(data, list | tuple) else [data])
         asked = {name: _describe(value) for name, value in (settings | dict(options)).items()}
-        yield Run(RunRecord(command, inputs, asked, seed, told), data, options, out)
+        yield Run(RunRecord(command, inputs, asked, int(seed), told), data, options, out)
 
 
 def _describe(value: Any) -> Any:
     """An argument as JSON, without credentials or bulk."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, str | os.PathLike):
         return locations.shown(value)
     if isinstance(value, list | tuple):

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from bigexpr import journal
-from bigexpr.api.predict import VOTE_SHARES, Model
+from bigexpr.api.predict import Model
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
 from bigexpr.errors import InputError, counted
 from bigexpr.learn import model_file
 from bigexpr.locations import Location
-from bigexpr.report.scores_text import flags_text, scores_text
+from bigexpr.report.scores_text import VOTE_SHARES, flags_text, scores_text
 from bigexpr.report.tables import to_text
 from bigexpr.store.selection import Conditions
 from bigexpr.validation.labels import Classes
 from bigexpr.validation.metrics import scores_json
 from bigexpr.workflows import train as workflow
-from bigexpr.workflows.cohort import findable_genes, label_cohort
+from bigexpr.workflows.cohort import findable_genes, label_cohort, with_positive
 from bigexpr.workflows.loading import load_gene_ids
 from bigexpr.workflows.plan import Plan
 
@@ -39,8 +39,10 @@ class TrainResult(ReportedResult):
         stress: test accuracy with fewer reads or fewer genes.
     """
 
-    def __init__(self, run: RunRecord, training: workflow.Training) -> None:
-        super().__init__(run)
+    def __init__(
+        self, run: RunRecord, training: workflow.Training, figure_formats: tuple[str, ...]
+    ) -> None:
+        super().__init__(run, figure_formats)
         self.model, self.metrics = Model(training.model), _metrics(training)
         self.coefficients, self.split = training.coefficients, training.split
         self.stress, self._training = training.stress, training
@@ -56,10 +58,10 @@ class TrainResult(ReportedResult):
             f"({', '.join(f'{size:,} {name}' for name, size in sizes)}) "
             f"and {counted(self.metrics['n_genes_kept'], 'gene')}."
         ]
-        if training.cross_validation:
+        if training.cross_validation and (splitter := training.splitter):
             title = (
-                f"The cohort is small, so rely on {workflow.CV_REPEATS} repeats of "
-                f"{workflow.CV_FOLDS}-fold cross-validation"
+                f"The cohort is small, so rely on {splitter.n_splits}-fold cross-validation, "
+                f"summed over {splitter.n_repeats} repeats"
             )
             parts.append(scores_text(title, training.cross_validation))
         if training.test and (scores := training.test.scores):
@@ -136,7 +138,7 @@ def train(
     test_where: Conditions | None = None,
     quantile: float = 0.75,
     min_expression: float = 0.2,
-    low_variance: float = 0.5,
+    low_variance: float | None = None,
     max_genes: int | None = None,
     screen: int | None = None,
     shared_with: Any = None,
@@ -158,7 +160,8 @@ def train(
         test_fraction: the share to hold out; 0.25 by default, and 0 to train on everything.
         test_where: hold out the samples that meet this, such as "study=GTEx", instead.
         quantile: keep a gene if this quantile of its log2(x + 1) reaches `min_expression`.
-        low_variance: the share of genes that a classic workflow drops from microarrays.
+        low_variance: the share of a microarray's genes to drop first; by default half for a
+            workflow of `compare`, and none for a recipe.
         max_genes: use no more genes than this, for a small assay panel.
         screen: give the recipe only this many genes; by default 4,000 for very large cohorts.
         shared_with: other data; use only the genes that it has too.
@@ -172,14 +175,13 @@ def train(
         recipe, quantile, min_expression, low_variance, max_genes, screen, estimator, param_grid
     )
     formats = checked_formats(figure_formats)
-    labelling: dict[str, Any] = dict(label=label, classes=classes, positive=positive, group=group)  # noqa: C408
+    labelling = {"label": label, "classes": classes, "positive": positive, "group": group}
     held = {"test_fraction": None if test_where else holdout.fraction, "test_where": test_where}
     settings = labelling | held | vars(plan) | {"shared_with": shared_with}
     with running("train", data, options, out, **settings) as run:
         shared = None if shared_with is None else load_gene_ids(shared_with, run.reading)
-        cohort = label_cohort(findable_genes(run.load(), shared), **labelling)
-        result = TrainResult(run.record, workflow.train(cohort, plan, holdout, run.seed))
-        result.figure_formats = formats
+        cohort = label_cohort(findable_genes(run.load(), shared), label, classes, group)
+        training = workflow.train(with_positive(cohort, positive), plan, holdout, run.seed)
         if estimator is not None:
             journal.warn("A model with your own estimator is not saved: model files hold no code.")
-        return run.finish(result)
+        return run.finish(TrainResult(run.record, training, formats))

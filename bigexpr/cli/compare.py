@@ -13,7 +13,7 @@ rank_by = click.option(
 
 
 @click.command()
-@click.argument("data", nargs=-1, required=True)
+@options.data
 @options.label(required=True)
 @options.out
 @click.option(

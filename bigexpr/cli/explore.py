@@ -6,7 +6,7 @@ from bigexpr.cli import options, terminal
 
 
 @click.command()
-@click.argument("data")
+@options.data
 @options.out
 @options.label(required=False)
 @click.option(
@@ -18,8 +18,8 @@ from bigexpr.cli import options, terminal
 @options.low_variance
 @options.figure_formats
 @options.running
-def explore(data: str, **given: Any) -> None:
+def explore(data: tuple[str, ...], **given: Any) -> None:
     """Look at a cohort: its values, genes, outliers and batch effects."""
     from bigexpr.api.explore import explore
 
-    terminal.call(explore, data, **given)
+    terminal.call(explore, list(data), **given)

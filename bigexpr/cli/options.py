@@ -13,6 +13,7 @@ def _together(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda built, option: option(built), options[::-1], command)
 
 
+data = click.argument("data", nargs=-1, required=True)
 out = click.option("--out", metavar="DIR", required=True, help="Folder for the results.")
 
 reading = _together(

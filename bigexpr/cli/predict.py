@@ -8,7 +8,7 @@ from bigexpr.cli.terminal import call
 
 @click.command()
 @click.argument("model")
-@click.argument("data", nargs=-1, required=True)
+@options.data
 @options.out
 @options.label(required=False)
 @options.group

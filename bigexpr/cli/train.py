@@ -7,7 +7,7 @@ from bigexpr.cli.terminal import call
 
 
 @click.command()
-@click.argument("data")
+@options.data
 @options.label(required=True)
 @options.out
 @click.option(
@@ -36,13 +36,19 @@ from bigexpr.cli.terminal import call
     help="Give the recipe only the N best markers. Default: 4,000 for very large cohorts.",
 )
 @options.filtering
-@options.low_variance
+@click.option(
+    "--low-variance",
+    metavar="SHARE",
+    type=click.FloatRange(0, 1, max_open=True),
+    help="For microarrays: drop this share of the genes, those of smallest IQR. "
+    "Default: 0.5 for a workflow of compare, and none for a recipe.",
+)
 @options.figure_formats
 @options.selecting
 @options.reading
 @options.running
-def train(data: str, **given: Any) -> None:
+def train(data: tuple[str, ...], **given: Any) -> None:
     """Train a classifier and test it on held-out donors."""
     from bigexpr.api.train import train
 
-    call(train, data, **given)
+    call(train, list(data), **given)

@@ -13,6 +13,7 @@ from bigexpr.preprocess.units import take_columns
 from bigexpr.store.unit import Unit
 
 N_REASONS = 5
+_FEWEST_FOR_TMM = 100
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,17 @@ class Caller:
     columns: np.ndarray
     unit: Unit
     cohort: ClassMoments | None = None
+
+    @property
+    def lacks_depth(self) -> bool:
+        """Whether the call needs the depth, and the data hold little but the signature to show it.
+
+        TMM then takes a signature that is high throughout for a deep library, and scales it away.
+        """
+        others = np.delete(self.columns, self.model.signature)
+        return self.model.needs_depth and (others >= 0).sum() < min(
+            _FEWEST_FOR_TMM, len(others) / 2
+        )
 
     def aligned(self, block: np.ndarray) -> np.ndarray:
         return take_columns(block, self.columns)

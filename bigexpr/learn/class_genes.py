@@ -12,7 +12,7 @@ import numpy as np
 from bigexpr import cluster
 from bigexpr.learn.forest import forest_importance
 from bigexpr.learn.gene_clusters import cluster_genes
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 from bigexpr.preprocess.anova import matrix_moments
 from bigexpr.preprocess.distribution import sorted_quantiles
 from bigexpr.preprocess.nonspecific import gene_iqr
@@ -71,7 +71,7 @@ def find_class_genes(
     drawn = _evenly_by_class(codes, MOST_SAMPLES, seed)
     complete = standardized(values[drawn])
     steps = (
-        partial(forest_importance, Training.of(complete, codes[drawn], seed)),
+        partial(forest_importance, TrainingSet.of(complete, codes[drawn], seed)),
         partial(cluster_genes, complete, N_CLUSTERS),
     )
     importance, clusters = cluster.map_threads(operator.call, steps)

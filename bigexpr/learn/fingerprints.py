@@ -10,6 +10,7 @@ from bigexpr.store.barcodes import barcode_donor
 
 _SETS, _SET_SIZE = 8, 32
 _FEWEST_DISTINCT = 24  # a set with more ties than this allows, as in a shallow library, is no proof
+_COMPARED_GENES = 2000
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,23 @@ def profile_digests(levels: np.ndarray, gene_sets: np.ndarray) -> np.ndarray:
     """
     values = levels[:, gene_sets]
     orders = values.argsort(axis=2, kind="stable").astype(np.uint8)
-    distinct = 1 + (np.diff(np.sort(values, axis=2), axis=2) > 0).sum(axis=2)
-    telling = (distinct >= _FEWEST_DISTINCT) & ~np.isnan(values).any(axis=2)
+    telling = _is_varied(values) & ~np.isnan(values).any(axis=2)
     digests = np.zeros((len(levels), 1 + len(gene_sets)), dtype=np.uint64)
     digests[:, 0] = [_digest(row.astype(np.float32).tobytes()) for row in levels]
     for sample, index in zip(*np.nonzero(telling), strict=True):
         digests[sample, 1 + index] = _digest(bytes([index]) + orders[sample, index].tobytes())
     return digests
+
+
+def copy_digests(values: np.ndarray) -> np.ndarray:
+    """(sample,) equal for copies of one sample; 0 where its values are too plain to prove that."""
+    spaced = np.ascontiguousarray(values[:, :: values.shape[1] // _COMPARED_GENES + 1])
+    rows = zip(spaced, _is_varied(spaced), strict=True)
+    return np.array([_digest(row.tobytes()) if varied else 0 for row, varied in rows], np.uint64)
+
+
+def _is_varied(values: np.ndarray) -> np.ndarray:
+    return 1 + (np.diff(np.sort(values)) > 0).sum(axis=-1) >= _FEWEST_DISTINCT
 
 
 def donor_digests(names: Iterable[str]) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bigexpr.errors import InputError
 from bigexpr.learn import tree_kernels
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 
 RANKING_TREES = 500
 
@@ -67,7 +67,7 @@ class Forest:
     trees: int = 500
     mtry: int = 0
 
-    def fit(self, training: Training) -> Trees:
+    def fit(self, training: TrainingSet) -> Trees:
         """A smaller forest is the start of a larger one, so fit the largest first."""
         grown = training.shared("forests", dict[int, Trees])
         mtry = min(self.mtry or math.isqrt(training.n_genes), training.n_genes)
@@ -83,7 +83,7 @@ class Forest:
         return grown[mtry].first(self.trees)
 
 
-def forest_importance(training: Training, n_trees: int = RANKING_TREES) -> np.ndarray:
+def forest_importance(training: TrainingSet, n_trees: int = RANKING_TREES) -> np.ndarray:
     """Each gene's mean fall in out-of-bag accuracy when it is permuted, over its standard error."""
     falls, squares = tree_kernels.permutation_falls(
         _sorted_genes(training)[0],
@@ -96,7 +96,7 @@ def forest_importance(training: Training, n_trees: int = RANKING_TREES) -> np.nd
     return mean / np.where(error > 0, error, 1)
 
 
-def _sorted_genes(training: Training) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _sorted_genes(training: TrainingSet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     def sort() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         values = np.ascontiguousarray(training.features.T, np.float64)
         order = np.argsort(values, axis=1).astype(np.uint32)
@@ -107,9 +107,9 @@ def _sorted_genes(training: Training) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return training.shared("sorted", sort)
 
 
-def _rows(training: Training) -> tuple[np.ndarray, np.ndarray]:
+def _rows(training: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
     return training.codes.astype(np.uint32), training.owners.astype(np.uint32)
 
 
-def _tree_seeds(training: Training, n_trees: int) -> np.ndarray:
+def _tree_seeds(training: TrainingSet, n_trees: int) -> np.ndarray:
     return np.random.PCG64(training.seed).random_raw(n_trees)

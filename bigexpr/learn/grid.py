@@ -12,7 +12,7 @@ import numpy as np
 
 from bigexpr import locations
 from bigexpr.errors import InputError, examples, suggest
-from bigexpr.learn.foreign import ForeignLearner
+from bigexpr.learn.foreign import ForeignLearner, require_classifier
 from bigexpr.learn.recipes import RECIPES
 from bigexpr.learn.workflow import NAMING, Workflow, parse_selection, parse_workflow
 from bigexpr.locations import Location
@@ -88,8 +88,7 @@ def _named(name: str) -> Workflow | None:
 
 def _own_workflow(name: str, given: Any) -> Workflow:
     selection_name, estimator = given if isinstance(given, tuple) else ("", given)
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
-        raise InputError(f"The workflow {name!r} needs an estimator, with fit and predict.")
+    require_classifier(estimator, f"The workflow {name!r}")
     selection = parse_selection(selection_name)
     if selection_name and not selection:
         raise InputError(f"The workflow {name!r} has no selection {selection_name!r}. {NAMING}")

@@ -19,7 +19,7 @@ from bigexpr.learn.neighbours import Knn
 from bigexpr.learn.scaling import SCALINGS
 from bigexpr.learn.selection import on_gene_sets, one_from_each
 from bigexpr.learn.svm import Svm
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 
 FLOATS = [np.float64, np.float32]
 
@@ -34,11 +34,11 @@ def seed_of(estimator: Any) -> int:
     return int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
 
 
-def checked_training(estimator: Any, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, Training]:
+def checked_training(estimator: Any, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, TrainingSet]:
     """The class names, and the samples as the learners take them."""
     features, labels = validate_data(estimator, X, y, dtype=FLOATS)
     classes, codes = class_codes(labels)
-    return classes, Training.of(features, codes, seed_of(estimator))
+    return classes, TrainingSet.of(features, codes, seed_of(estimator))
 
 
 class _Learner(ClassifierMixin, BaseEstimator):

@@ -92,7 +92,7 @@ def fit_marker_ridge(
         genes=whole.genes,
         coefficients=path,
     )
-    lengths = ", ".join(map(str, whole.lengths[max(step + 1 - _AVERAGED, 0) : step + 1]))
+    lengths = ", ".join(map(str, np.unique(whole.lengths[_window(step)])))
     method = (
         f"Ridge classifiers (relative penalty {PENALTIES[penalty]:g}) were fitted to the best "
         f"{lengths} marker genes by a moderated t statistic, and averaged. The lengths, the "
@@ -146,9 +146,12 @@ def _fit_ladder(
         level = 1 / scales[:length] if sequencing and length > 1 else None
         weights = _ridge(values[:, :length], targets, level) / scales[:length]
         fits[:, lengths == length, :, :length] = weights[:, None]
-    windows = [slice(max(step + 1 - _AVERAGED, 0), step + 1) for step in range(len(DEPTHS))]
-    averaged = np.stack([fits[:, window].mean(axis=1) for window in windows], axis=1)
-    return _Ladder(genes, lengths, centre, shares, deviations, averaged)
+    averaged = [fits[:, _window(step)].mean(axis=1) for step in range(len(DEPTHS))]
+    return _Ladder(genes, lengths, centre, shares, deviations, np.stack(averaged, axis=1))
+
+
+def _window(step: int) -> slice:
+    return slice(max(step + 1 - _AVERAGED, 0), step + 1)
 
 
 def _ridge(values: np.ndarray, targets: np.ndarray, ignored: np.ndarray | None) -> np.ndarray:

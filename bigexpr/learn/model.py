@@ -8,6 +8,7 @@ import pandas as pd
 
 from bigexpr.learn.classifier import Classifier
 from bigexpr.learn.fingerprints import Fingerprints
+from bigexpr.learn.linear import LinearClassifier
 from bigexpr.learn.profile import Profile
 from bigexpr.preprocess.normalization import Normalization, rescale
 from bigexpr.preprocess.printed_tmm import PrintedTMM, divide
@@ -80,6 +81,16 @@ class Model:
     def signature(self) -> np.ndarray:
         """Positions among `genes` of those that the classifier uses."""
         return self.inputs.genes[self.weights > 0]
+
+    @property
+    def needs_depth(self) -> bool:
+        """Whether calls move with a sample's overall level, so that TMM must get it right."""
+        linear = self.classifier
+        if self.normalization is None or not len(self.signature):
+            return False
+        if not isinstance(linear, LinearClassifier) or len(linear.ranked_among):
+            return True
+        return not np.allclose(linear.coefficients.sum(axis=1), 0, atol=1e-6)
 
     def prepare(
         self, values: np.ndarray, unit: Unit, divisors: np.ndarray | None = None

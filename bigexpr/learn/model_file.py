@@ -6,6 +6,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,8 @@ def to_bytes(model: Model) -> bytes:
 
 def read_model(location: Location) -> Model:
     name = locations.shown(location)
+    if not locations.is_remote(location) and Path(locations.absolute(location)).is_dir():
+        raise InputError(f"{name} is a folder. Give the model.zip that `bigexpr train` wrote.")
     with locations.open_input(location) as file:
         try:
             with zipfile.ZipFile(file) as archive:

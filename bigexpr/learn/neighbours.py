@@ -7,7 +7,7 @@ import numpy as np
 
 from bigexpr.errors import counted
 from bigexpr.learn.scaling import ScaledSamples, scaled_samples
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 
 # Squared distances this close, relative to the data's size, differ only by rounding.
 _TIED = 1e-12
@@ -44,7 +44,7 @@ class Knn:
     k: int = 5
     scaling: str = "standardised"
 
-    def fit(self, training: Training) -> Neighbours:
+    def fit(self, training: TrainingSet) -> Neighbours:
         ballots = training.shared(
             "ballots", lambda: np.eye(training.n_classes)[training.codes] * training.copies[:, None]
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 
 SCALINGS = ("unscaled", "standardised", "robust")
 
@@ -30,7 +30,7 @@ class ScaledSamples:
         return _squared_distances(self.points, self.norms, self)
 
 
-def scaled_samples(training: Training, scaling: str) -> ScaledSamples:
+def scaled_samples(training: TrainingSet, scaling: str) -> ScaledSamples:
     """Standardised is by mean and deviation (over n − 1), robust by median and IQR.
 
     Where a gene's IQR is 0 its deviation stands in, and a constant gene is only centred.
@@ -38,7 +38,7 @@ def scaled_samples(training: Training, scaling: str) -> ScaledSamples:
     return training.shared(scaling, lambda: _scale(training, scaling))
 
 
-def _scale(training: Training, scaling: str) -> ScaledSamples:
+def _scale(training: TrainingSet, scaling: str) -> ScaledSamples:
     features, copies = training.features, training.copies
     n_rows = len(training.owners)
     # Measured from the first sample, a constant gene's deviations are exactly zero.

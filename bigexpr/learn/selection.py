@@ -7,7 +7,7 @@ import numpy as np
 
 from bigexpr.learn.forest import forest_importance
 from bigexpr.learn.gene_clusters import cluster_genes
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 from bigexpr.preprocess.anova import class_moments
 
 FALLBACK_GENES = 30
@@ -32,7 +32,7 @@ class Selection:
     clusters: int = 0
     members: int = 50
 
-    def choose(self, training: Training) -> list[np.ndarray]:
+    def choose(self, training: TrainingSet) -> list[np.ndarray]:
         """The positions of the genes for each model: one, or the ensemble's members."""
         genes = passing_genes(anova_p_values(training), self.p)
         if not self.top and not self.clusters:
@@ -46,7 +46,7 @@ class Selection:
         clusters = cluster_genes(passed.features[passed.owners], self.clusters)
         return list(genes[one_from_each(clusters, self.members, training.seed)])
 
-    def rule_applied(self, training: Training) -> str:
+    def rule_applied(self, training: TrainingSet) -> str:
         """What was done about too few genes; empty where there were enough."""
         passed = (anova_p_values(training) < self.p).sum()
         if passed == 0:
@@ -54,13 +54,13 @@ class Selection:
         return TOO_FEW_PASSED if passed < max(self.top, self.clusters) else ""
 
 
-def on_gene_sets(training: Training, gene_sets: list[np.ndarray]) -> Iterator[Training]:
+def on_gene_sets(training: TrainingSet, gene_sets: list[np.ndarray]) -> Iterator[TrainingSet]:
     """The training samples on each set in turn, each with a seed of its own."""
     seeds = np.random.SeedSequence(training.seed).generate_state(len(gene_sets)).tolist()
     return map(training.on_genes, gene_sets, seeds)
 
 
-def anova_p_values(training: Training) -> np.ndarray:
+def anova_p_values(training: TrainingSet) -> np.ndarray:
     """NaN for a gene that is constant in the training samples."""
     arguments = training.features, training.codes, training.n_classes, training.copies
     return training.shared("anova", lambda: class_moments(*arguments).p_values())

@@ -10,7 +10,7 @@ from bigexpr.compiled import kernel
 from bigexpr.errors import counted
 from bigexpr.learn.ensemble import vote_shares
 from bigexpr.learn.scaling import ScaledSamples, scaled_samples
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 
 _TOLERANCE = 1e-3  # as in LIBSVM, and so in e1071 and scikit-learn
 _MOST_STEPS = 10_000_000
@@ -64,7 +64,7 @@ class Svm:
     cost: float = 1.0
     gamma: float = 0.0
 
-    def fit(self, training: Training) -> SupportVectors:
+    def fit(self, training: TrainingSet) -> SupportVectors:
         gamma = self.gamma or 1 / training.n_genes
         samples = scaled_samples(training, "standardised")
         distances = training.shared("distances", samples.own_squared_distances)

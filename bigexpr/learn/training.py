@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class TrainingSet:
     """Distinct samples, each counting `copies` times, as in a bootstrap draw.
 
     `features` is (sample, gene). Some of the `n_classes` classes may have no sample.
@@ -24,7 +24,7 @@ class Training:
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, features: np.ndarray, codes: np.ndarray, seed: int) -> "Training":
+    def of(cls, features: np.ndarray, codes: np.ndarray, seed: int) -> "TrainingSet":
         """Every sample once."""
         return cls(features, codes, np.ones(len(codes), int), int(codes.max()) + 1, seed)
 
@@ -37,9 +37,9 @@ class Training:
         """The sample of each row, were the copies written out."""
         return self.shared("owners", lambda: np.repeat(np.arange(len(self.codes)), self.copies))
 
-    def on_genes(self, genes: np.ndarray, seed: int) -> "Training":
+    def on_genes(self, genes: np.ndarray, seed: int) -> "TrainingSet":
         features = self.features.take(genes, axis=1).astype(np.float64, copy=False)
-        return Training(features, self.codes, self.copies, self.n_classes, seed)
+        return TrainingSet(features, self.codes, self.copies, self.n_classes, seed)
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._shared:

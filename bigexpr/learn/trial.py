@@ -15,7 +15,7 @@ from bigexpr.learn.gene_clusters import MANY_GENES, clustering_bytes
 from bigexpr.learn.grid import Recipe
 from bigexpr.learn.recipes import fit_recipe
 from bigexpr.learn.selection import anova_p_values, on_gene_sets
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 from bigexpr.learn.workflow import Workflow
 
 ONE_CLASS = "the draw held only one class, which every workflow then called"
@@ -23,7 +23,7 @@ TOO_FEW_DONORS = "the draw held too few donors to cross-validate, so its commone
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class ReducedCohort:
     """`features` is (sample, gene), after the label-free steps and with nothing missing."""
 
     features: np.ndarray
@@ -31,10 +31,10 @@ class Cohort:
     donors: np.ndarray
     sequencing: bool
 
-    def training(self, copies: np.ndarray, seed: int) -> Training:
+    def training(self, copies: np.ndarray, seed: int) -> TrainingSet:
         drawn, n_classes = copies > 0, int(self.codes.max()) + 1
         features, codes = self.features[drawn], self.codes[drawn]
-        return Training(features, codes, copies[drawn].astype(int), n_classes, seed)
+        return TrainingSet(features, codes, copies[drawn].astype(int), n_classes, seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def by_selection(workflows: Sequence[Workflow]) -> dict[str, list[int]]:
 
 
 def bytes_needed(
-    copies: np.ndarray, cohort: Cohort, workflows: Sequence[Workflow]
+    copies: np.ndarray, cohort: ReducedCohort, workflows: Sequence[Workflow]
 ) -> tuple[int, int]:
     """Roughly what a draw like this takes, and what more for a clustering that runs alone."""
     each, in_turn = 2 * cohort.features.nbytes, 0
@@ -78,7 +78,9 @@ def bytes_needed(
     return each, in_turn
 
 
-def try_draw(draw: tuple[np.ndarray, int], cohort: Cohort, workflows: Sequence[Workflow]) -> Trial:
+def try_draw(
+    draw: tuple[np.ndarray, int], cohort: ReducedCohort, workflows: Sequence[Workflow]
+) -> Trial:
     """`draw` is each sample's copies, and the seed of all that is fitted to them."""
     copies, seed = draw
     drawn, left_out = np.flatnonzero(copies), np.flatnonzero(copies == 0)
@@ -102,7 +104,7 @@ def try_draw(draw: tuple[np.ndarray, int], cohort: Cohort, workflows: Sequence[W
 
 
 def _try_learners(
-    group: list[Workflow], training: Training, test: np.ndarray
+    group: list[Workflow], training: TrainingSet, test: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """One set of genes at a time, so that only one member of an ensemble is ever held."""
     selection = group[0].selection
@@ -123,7 +125,11 @@ def _try_learners(
 
 
 def _try_recipe(
-    workflow: Workflow, training: Training, test: np.ndarray, donors: np.ndarray, sequencing: bool
+    workflow: Workflow,
+    training: TrainingSet,
+    test: np.ndarray,
+    donors: np.ndarray,
+    sequencing: bool,
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """On the draw's distinct samples: copies would fall on both sides of the recipe's folds."""
     present, codes = np.unique(training.codes, return_inverse=True)

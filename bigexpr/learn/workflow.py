@@ -20,7 +20,7 @@ from bigexpr.learn.neighbours import Knn
 from bigexpr.learn.scaling import SCALINGS
 from bigexpr.learn.selection import Selection, on_gene_sets
 from bigexpr.learn.svm import Svm
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 
 _WHOLE = r"([1-9]\d{0,4})"
 _POSITIVE = r"((?=[\d.]*[1-9])\d{1,12}(?:\.\d{1,12})?)"
@@ -73,7 +73,7 @@ def fit_workflow(name: str, features: np.ndarray, codes: np.ndarray, seed: int) 
     workflow = parse_workflow(name)
     if workflow is None or workflow.selection is None:
         raise InputError(f"There is no workflow {name!r}. {NAMING}")
-    training = Training.of(features, codes, seed)
+    training = TrainingSet.of(features, codes, seed)
     gene_sets = workflow.selection.choose(training)
     if rule := workflow.selection.rule_applied(training):
         journal.warn(f"{rule}.")

@@ -12,6 +12,7 @@ from bigexpr.report.charts.chart import FULL_WIDTH, Boxes, Chart, Key, Mark, Pan
 from bigexpr.report.charts.colours import Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Highlight, Report, Section, Table
+from bigexpr.report.scores_text import VOTE_SHARES
 from bigexpr.workflows.flags import FLAGS
 from bigexpr.workflows.predict import Prediction
 
@@ -80,7 +81,7 @@ def _answer(found: Prediction) -> list[str]:
             f"It is right on {seen.accuracy.value:.1%} of {counted(seen.n_samples, 'sample')} "
             "known from training, which is no test."
         )
-    return paragraphs + [scores.VOTE_SHARES] * (not found.model.classifier.gives_probabilities)
+    return paragraphs + [VOTE_SHARES] * (not found.model.classifier.gives_probabilities)
 
 
 def _highlights(found: Prediction) -> list[Highlight]:

@@ -22,7 +22,6 @@ from bigexpr.report.page import Figure, Highlight
 from bigexpr.validation.metrics import Scores
 from bigexpr.workflows.predict import Prediction
 
-VOTE_SHARES = "This model's scores are shares of a vote, not probabilities."
 _DIAGONAL = Lines([0, 1], [0, 1], FAINT, dashed=True)
 
 

@@ -8,6 +8,7 @@ from bigexpr.report.tables import to_text
 from bigexpr.validation.metrics import Scores
 from bigexpr.workflows.flags import FLAGS
 
+VOTE_SHARES = "This model's scores (the p_ columns) are shares of a vote, not probabilities."
 _MOST_CLASSES_CROSSED = 8
 
 

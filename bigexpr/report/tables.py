@@ -16,7 +16,7 @@ def to_text(table: pd.DataFrame, most_rows: int = 20) -> str:
     """Aligned and indented columns: text to the left, numbers to the right."""
     columns = []
     for name, values in table.head(most_rows).items():
-        cells = [str(name), *(f"{v:.3f}" if isinstance(v, float) else str(v) for v in values)]
+        cells = [str(name), *map(_cell, values)]
         align = str.rjust if pd.api.types.is_numeric_dtype(values) else str.ljust
         width = max(map(len, cells))
         columns.append([align(cell, width) for cell in cells])
@@ -24,3 +24,9 @@ def to_text(table: pd.DataFrame, most_rows: int = 20) -> str:
     if len(table) > most_rows:
         lines.append(f"  and {len(table) - most_rows:,} more")
     return "\n".join(lines)
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:.3f}"

@@ -54,6 +54,12 @@ def resolve_donors(samples: pd.DataFrame, group: str | None = None) -> np.ndarra
     return donors
 
 
+def join_donors(donors: np.ndarray, clue: Sequence[str]) -> np.ndarray:
+    """Make one donor of those whose samples share a clue. An empty clue links nothing."""
+    known = donors.tolist()
+    return _name_groups(_link([known, clue]), [known])
+
+
 def _known(cells: np.ndarray) -> list[str]:
     """Cells with the missing ones empty, and one spelling for each donor."""
     usual: dict[str, str] = {}

@@ -15,6 +15,7 @@ Classes = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
 # One donor to test on and two to cross-validate with.
 _FEWEST_DONORS = 3
+_MANY_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,13 @@ def resolve_labels(
 ) -> Labels:
     """Each sample's class. `classes` merges values ('NAME=A,B') and leaves the others out.
 
-    With `allow_absent`, `classes` may name values that no sample has, as in a small new batch.
+    `allow_absent` is for scoring a new batch, where `classes` may name values that no sample has.
     """
+    if not isinstance(column, str):
+        raise InputError(
+            f"The label is the name of a column, not a {type(column).__name__}. "
+            "Pass the table that holds it as samples=."
+        )
     cells = column_cells(samples, column, "--label")
     if classes:
         class_of = _merged_classes(Vocabulary(cells), classes, column, allow_absent)
@@ -45,8 +51,9 @@ def resolve_labels(
     code_of = {name: code for code, name in enumerate(names)}
     codes = np.array([code_of[class_of[c]] if c in class_of else -1 for c in cells], dtype=int)
     empty = pd.Index(cells).isin([value for value in set(cells) if is_missing(value)])
-    journal.changed("sample", samples.index[(codes < 0) & empty], f"left out, with no {column!r}")
-    journal.changed("sample", samples.index[(codes < 0) & ~empty], "left out, in no --class")
+    fate = "not scored" if allow_absent else "left out"
+    journal.changed("sample", samples.index[(codes < 0) & empty], f"{fate}, with no {column!r}")
+    journal.changed("sample", samples.index[(codes < 0) & ~empty], f"{fate}, in no --class")
     return Labels(names, codes)
 
 
@@ -88,7 +95,7 @@ def _merged_classes(
 
 def _parse(classes: Classes) -> list[tuple[str, str | Sequence[str]]]:
     if isinstance(classes, Mapping):
-        return [(str(name), listed) for name, listed in classes.items()]
+        return [(str(name), str(v) if np.isscalar(v) else v) for name, v in classes.items()]
     parsed: list[tuple[str, str | Sequence[str]]] = []
     for text in [classes] if isinstance(classes, str) else classes:
         name, equals, listed = text.partition("=")
@@ -106,9 +113,14 @@ def require_classes(labels: Labels, donors: np.ndarray) -> None:
         raise InputError(
             f"{found}, and a classifier needs two classes. Check --label, --class and --where."
         )
+    if 2 * len(present) > max(labels.sizes.sum(), _MANY_CLASSES):
+        raise InputError(
+            f"The label has {len(present):,} values ({examples(present)}), like an id or a "
+            "measurement. Choose a --label that holds classes, or make some with --class."
+        )
     pairs = set(zip(labels.codes.tolist(), donors, strict=True))
     n_donors = Counter(code for code, _ in pairs if code >= 0)
-    small = sorted(code for code, count in n_donors.items() if count < _FEWEST_DONORS)
+    small = [code for code in range(len(labels.names)) if n_donors[code] < _FEWEST_DONORS]
     if not small:
         return
     name, size, count = labels.names[small[0]], labels.sizes[small[0]], n_donors[small[0]]

@@ -62,7 +62,7 @@ def make_draws(
         if folds is not None:
             raise InputError("The bootstrap has no folds. Add --resampling kfold, or drop --folds.")
         return _bootstrap(donor_of, reps, seed)
-    folds = min(_FOLDS, len(names)) if folds is None else folds
+    folds = min(_FOLDS, len(names)) if folds is None else int(folds)
     if not 2 <= folds <= len(names):
         raise InputError(f"--folds must be from 2 to the {len(names)} donors, not {folds}.")
     copies = np.zeros((reps * folds, len(codes)), np.uint8)

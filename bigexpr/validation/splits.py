@@ -67,6 +67,8 @@ class DonorKFold:
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield training and test positions. Without `groups`, each sample is its own donor."""
+        if self.n_splits < 2:
+            raise InputError(f"n_splits is {self.n_splits}. Give two folds or more.")
         donors = np.arange(len(y)) if groups is None else np.asarray(groups)
         for seed in np.random.SeedSequence(self.random_state).generate_state(self.n_repeats):
             folds = donor_folds(np.asarray(y), donors, self.n_splits, int(seed))

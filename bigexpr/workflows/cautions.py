@@ -17,14 +17,17 @@ _MOST_CONFOUNDERS_DESCRIBED = 3
 
 
 def warn_of_confounders(cohort: Cohort, is_train: np.ndarray) -> None:
-    sheet = cohort.matrix.samples[is_train]
+    # Replicates would pass for independent evidence, and make the donor itself a confounder.
+    rows = is_train & cohort.independent
+    sheet = cohort.matrix.samples[rows]
     others = [name for name in sheet if column_key(name) != column_key(cohort.label)]
-    found = find_confounders(sheet[others], cohort.codes[is_train])
+    found = find_confounders(sheet[others], cohort.codes[rows])
+    noun = "samples" if rows.sum() == is_train.sum() else "donors"
     for each in found[:_MOST_CONFOUNDERS_DESCRIBED]:
         journal.warn(
             f"The column {each.column!r} is confounded with the label (Cramér's V "
             f"{each.strength:.2f}): {each.count:,} of its {each.size:,} {each.level!r} training "
-            f"samples are {cohort.classes[each.code]!r}. If it is a study or batch, the model may "
+            f"{noun} are {cohort.classes[each.code]!r}. If it is a study or batch, the model may "
             "have learned that instead; hold one out with --test-where to see."
         )
     if rest := [each.column for each in found[_MOST_CONFOUNDERS_DESCRIBED:]]:
@@ -54,7 +57,14 @@ def warn_of_twins(test: Prediction) -> None:
 
 
 def warn_of_scores(headline: Scores | None) -> None:
-    if headline is None or headline.largest_class_share == 1:
+    if headline is None:
+        return
+    if untested := [name for name, recall in headline.recall.items() if recall is None]:
+        journal.warn(
+            f"No test sample is of {examples(untested)}, so the figures do not show whether the "
+            "model can call that."
+        )
+    if headline.largest_class_share == 1:
         return
     no_better = headline.accuracy.low <= headline.largest_class_share
     if no_better and (headline.auc is None or headline.auc.low <= 0.5):

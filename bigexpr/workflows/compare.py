@@ -9,17 +9,16 @@ import pandas as pd
 
 from bigexpr import cluster, journal, locations
 from bigexpr.errors import InputError, counted
-from bigexpr.learn.trial import Cohort, Trial, by_selection, bytes_needed, try_draw
+from bigexpr.learn.trial import ReducedCohort, Trial, by_selection, bytes_needed, try_draw
 from bigexpr.learn.workflow import Workflow
 from bigexpr.preprocess.nonspecific import fit_nonspecific
 from bigexpr.preprocess.normalization import fit_normalization, normalized_matrix
-from bigexpr.preprocess.samples import usable_samples
 from bigexpr.store.annotation import gene_symbols
 from bigexpr.store.matrix import Matrix
-from bigexpr.validation.donors import resolve_donors
-from bigexpr.validation.labels import Classes, require_classes, resolve_labels
+from bigexpr.validation.labels import Classes
 from bigexpr.validation.resampling import Draws, make_draws
 from bigexpr.workflows.checkpoints import Checkpoints, digest
+from bigexpr.workflows.cohort import check_samples, label_cohort
 from bigexpr.workflows.rank import Comparison, rank
 from bigexpr.workflows.trials import Trials
 
@@ -46,24 +45,19 @@ class Settings:
 def compare(
     matrix: Matrix, workflows: list[Workflow], settings: Settings, checkpoints: Checkpoints | None
 ) -> Comparison:
-    matrix = usable_samples(matrix)
-    labels = resolve_labels(matrix.samples, settings.label, settings.classes)
-    donors = resolve_donors(matrix.samples, settings.group)
-    require_classes(labels, donors)
-    labelled = np.flatnonzero(labels.codes >= 0)
-    if len(labelled) < matrix.n_samples:
-        matrix = matrix.take_samples(labelled)
-    codes, donors = labels.codes[labelled], donors[labelled].astype(str)
+    labelled = label_cohort(matrix, settings.label, settings.classes, settings.group)
+    labelled, usable = check_samples(labelled)
+    labelled = labelled.take(np.flatnonzero(usable))
+    matrix, codes, donors = labelled.matrix, labelled.codes, labelled.donors.astype(str)
     draws = make_draws(
         codes, donors, settings.resampling, settings.reps, settings.folds, settings.seed
     )
 
-    sequencing = matrix.unit.is_sequencing
     reduced, preparation = _reduce(matrix, settings)
     held = reduced.values.nbytes + 4 * len(workflows) * draws.copies.size
     _require_memory(held + 2 * reduced.values.nbytes, reduced)
     features, genes, filling = _complete(reduced.load())
-    cohort = Cohort(features, codes, donors, sequencing)
+    cohort = ReducedCohort(features, codes, donors, matrix.unit.is_sequencing)
     each, in_turn = bytes_needed(draws.copies[0], cohort, workflows)
     _require_memory(held + each + in_turn, reduced)
     journal.note(
@@ -77,7 +71,7 @@ def compare(
     names = [(each.name, each.selection_name, each.learner_name) for each in workflows]
     trials = Trials(
         label=settings.label,
-        classes=labels.names,
+        classes=labelled.classes,
         samples=matrix.samples.index.to_numpy(str),
         donors=donors,
         codes=codes,
@@ -144,7 +138,7 @@ def _require_memory(needed: int, reduced: Matrix) -> None:
 
 
 def _try_draws(
-    cohort: Cohort,
+    cohort: ReducedCohort,
     workflows: list[Workflow],
     draws: Draws,
     seed: int,

@@ -21,6 +21,7 @@ from bigexpr.workflows.plan import PRINTED_RECIPE, Plan
 from bigexpr.workflows.profiling import profile_training
 
 SCREENED_GENES = 4000
+_LOW_VARIANCE = 0.5
 # Fixed sizes, not shares of this machine's memory, so that the model is the same everywhere.
 _MOST_VALUES = 200_000_000
 _MOST_VALUES_BY_CLASSES = 1_000_000_000
@@ -136,11 +137,11 @@ def _input_genes(
     ids, sentences = features.genes.index, []
     eligible = 2 * moments.counts.sum(axis=0) >= features.n_samples
     journal.changed("gene", ids[~eligible], "not used, mostly missing")
-    if plan.is_classic and not features.unit.is_sequencing:
-        eligible &= fit_nonspecific(features, plan.low_variance).kept
+    if not features.unit.is_sequencing and (plan.is_classic or plan.low_variance is not None):
+        share = _LOW_VARIANCE if plan.low_variance is None else plan.low_variance
+        eligible &= fit_nonspecific(features, share).kept
         sentences.append(
-            f"The non-specific filter (IQR quantile {plan.low_variance:g}) kept "
-            f"{eligible.sum():,} genes."
+            f"The non-specific filter (IQR quantile {share:g}) kept {eligible.sum():,} genes."
         )
     genes = np.flatnonzero(eligible)
     if not (moments.pooled_deviations()[genes] > 0).any():
@@ -154,6 +155,8 @@ def _input_genes(
         sentences.append(
             f"Genes were screened to the {len(genes):,} best markers in the training samples."
         )
+    if (moments.counts.sum(axis=0)[genes] < features.n_samples).any():
+        sentences.append("Missing values were set midway between the classes' training means.")
     return genes, " ".join(sentences)
 
 
@@ -206,12 +209,12 @@ def _fit_classifier(features: np.ndarray, cohort: Cohort, plan: Plan, seed: int)
 
 def _preparation_method(plan: Plan, normalised: _Normalised) -> str:
     kept = (
-        f"The {len(normalised.kept):,} genes were kept whose {plan.quantile:g} quantile of "
+        f"A filter kept the {len(normalised.kept):,} genes whose {plan.quantile:g} quantile of "
         f"log2(x + 1) was at least {plan.min_expression:g} in the training samples"
     )
     if normalised.printed_tmm is not None:
         return f"{kept}. Counts were scaled as printed by Kesling (2019), which is not TMM."
     return (
-        f"{kept}, or in a rare class of them. Libraries were scaled by TMM (Robinson and Oshlack, "
-        "2010) against one training sample, and values became log2(CPM + 1)."
+        f"{kept}, or in any rare class of them. Libraries were scaled by TMM (Robinson and "
+        "Oshlack, 2010) against one training sample, and values became log2(CPM + 1)."
     )

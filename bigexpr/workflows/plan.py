@@ -17,7 +17,7 @@ class Plan:
     recipe: str = "auto"
     quantile: float = 0.75
     min_expression: float = 0.2
-    low_variance: float = 0.5
+    low_variance: float | None = None
     max_genes: int | None = None
     screen: int | None = None
     estimator: Any = None
@@ -34,8 +34,12 @@ class Plan:
             if parse_workflow(self.recipe) is None:
                 near = suggest(self.recipe, [*RECIPES, PRINTED_RECIPE])
                 raise InputError(f"There is no recipe {self.recipe!r}. {near} {NAMING}")
-        if self.estimator is not None and self.recipe != "auto":
-            raise InputError("Give a recipe or an estimator, not both.")
+        if self.estimator is not None:
+            from bigexpr.learn.foreign import require_classifier
+
+            require_classifier(self.estimator, "estimator=")
+            if self.recipe != "auto":
+                raise InputError("Give a recipe or an estimator, not both.")
         if self.param_grid is not None and self.estimator is None:
             raise InputError("param_grid needs the estimator that it is for.")
         for option, count in (("--max-genes", self.max_genes), ("--screen", self.screen)):

@@ -13,6 +13,7 @@ from bigexpr.preprocess.anova import ClassMoments
 from bigexpr.preprocess.normalization import fit_normalization
 from bigexpr.preprocess.printed_tmm import PRINTED_CAUTION, PrintedTMM
 from bigexpr.preprocess.samples import usable_samples
+from bigexpr.preprocess.unit_inference import probed_samples
 from bigexpr.store.annotation import gene_symbols
 from bigexpr.store.cells import folded
 from bigexpr.store.gene_matching import match_genes
@@ -25,6 +26,7 @@ from bigexpr.workflows.flags import flag_samples
 ADAPTATIONS = ("none", "scale", "all")
 MOST_MISSING_WEIGHT = 0.5
 FEWEST_TO_ADAPT = 20
+_MOST_ODD_ZEROS = 0.05
 _WAY_TO_SHARE = "Train again with --shared-with and this data, to use only the genes that it has."
 
 
@@ -67,6 +69,13 @@ def predict(
     if model.printed_tmm is not None:
         journal.warn(PRINTED_CAUTION)
     caller, divisors = Caller(model, _line_up(model, matrix), matrix.unit), None
+    _refuse_zeros_in_microarray(caller, matrix)
+    if caller.lacks_depth:
+        journal.warn(
+            "The data hold little but the model's own genes, and this model needs others to show "
+            "a sample's depth, so calls may be far off. For a panel, train with --recipe auto and "
+            "--max-genes."
+        )
     if adapt != "none":
         matrix = usable_samples(matrix)
         caller, divisors = _adapted(caller, matrix, adapt)
@@ -77,6 +86,8 @@ def predict(
     prediction = replace(prediction, adapt=adapt)
     if truth is None:
         return prediction
+    if (truth[called] < 0).all():
+        journal.warn(f"No call is scored, as no sample has a class in {label!r}. Check --class.")
     prediction = with_labels(prediction, truth[called])
     donors = resolve_donors(matrix.samples.iloc[called], group)
     seen = prediction.flags["in-training"].to_numpy()
@@ -104,7 +115,7 @@ def call_samples(
     journal.changed("sample", names[gutted], "left out, lacking over half of the model's weight")
 
     model, calls, names = caller.model, calls.take(called), names[called]
-    flags, reasons = flag_samples(model, calls, names, matrix.unit), _reasons(model, calls, names)
+    flags, reasons = flag_samples(caller, calls, names), _reasons(model, calls, names)
     listed: list[list[str]] = [[] for _ in names]
     for row, symbol, level in zip(reasons.row, reasons.symbol, reasons.level, strict=True):
         listed[row].append(f"{symbol} {level}")
@@ -143,6 +154,25 @@ def _check_unit(model: Model, matrix: Matrix) -> None:
         raise InputError(
             f"The model was trained on {model.unit.name} values and these are {matrix.unit.name}. "
             "Microarray and RNA-seq values cannot be compared. If the unit is wrong, give --unit."
+        )
+
+
+def _refuse_zeros_in_microarray(caller: Caller, matrix: Matrix) -> None:
+    """FPKM do not show their unit, and so pass for `normalized`; but their zeros give them away."""
+    if matrix.unit.is_sequencing:
+        return
+    inputs = caller.model.inputs
+    probed = matrix.take_samples(probed_samples(matrix.n_samples)).load().values.T
+    values = caller.aligned(probed)[:, inputs.genes]
+    values = values[(np.abs(values) > 0).any(axis=1)]
+    # By Chebyshev's inequality, at most 4% of the training values were five deviations out.
+    unheard_of = (values == 0) & (np.abs(inputs.means) > 5 * inputs.deviations)
+    share = unheard_of.sum() / max(np.isfinite(values).sum(), 1)
+    if share > _MOST_ODD_ZEROS:
+        raise InputError(
+            f"{share:.0%} of these values are 0 in genes that were far from 0 in training, as when "
+            "RNA-seq meets a microarray model; the two cannot be compared. If 0 stands for "
+            "a missing value, leave those cells empty."
         )
 
 

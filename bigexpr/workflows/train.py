@@ -1,5 +1,6 @@
 """`train`: split by donor, fit on one side, and measure on the other how far to trust it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,21 +11,21 @@ from bigexpr.errors import InputError, counted
 from bigexpr.learn.calls import Caller
 from bigexpr.learn.model import Model
 from bigexpr.learn.recipe_fit import Tuning
-from bigexpr.preprocess.samples import usable_positions
 from bigexpr.store.annotation import gene_symbols
 from bigexpr.store.selection import Conditions, matches
 from bigexpr.validation.metrics import Scores, score
 from bigexpr.validation.splits import DonorKFold, donor_split
 from bigexpr.workflows import cautions
-from bigexpr.workflows.cohort import Cohort
+from bigexpr.workflows.cohort import Cohort, check_samples
 from bigexpr.workflows.fitting import Fitted, fit_model
 from bigexpr.workflows.plan import Plan
 from bigexpr.workflows.predict import Prediction, call_samples, score_rows, with_labels
 from bigexpr.workflows.signature import signature_table
 from bigexpr.workflows.stress import stress_test
 
-FEWEST_FOR_ONE_SPLIT = 100
-CV_FOLDS, CV_REPEATS = 5, 3
+_FEWEST_FOR_ONE_SPLIT = 100
+_FEWEST_INDEPENDENT = 50  # replicates of a few donors make a cohort no larger
+_CV_FOLDS, _CV_REPEATS = 5, 3
 _LOADED_SHARE = 1 / 8  # of the memory: a cohort up to this size is read once, not for each pass
 
 
@@ -39,6 +40,7 @@ class Training:
         tuning_symbols: the symbol of each of `tuning.genes`.
         test: the test samples' calls and `scores`; None if everything was used for training.
         cross_validation: for small cohorts, the whole procedure repeated over all samples.
+        splitter: what made its folds.
         stress: see `stress_test`; empty without test samples.
         n_screened: how many genes the screen kept, if there was one.
         validation_method: how the model was checked, as sentences to follow `model.method`.
@@ -51,6 +53,7 @@ class Training:
     tuning_symbols: np.ndarray
     test: Prediction | None
     cross_validation: Scores | None
+    splitter: DonorKFold | None
     stress: pd.DataFrame
     n_screened: int | None
     validation_method: str
@@ -74,9 +77,7 @@ class Holdout:
 
 def train(cohort: Cohort, plan: Plan, holdout: Holdout, seed: int) -> Training:
     with journal.stage("read"):
-        cohort = _loaded_if_small(cohort)
-        usable = np.zeros(len(cohort.codes), dtype=bool)
-        usable[usable_positions(cohort.matrix)] = True
+        cohort, usable = check_samples(_loaded_if_small(cohort))
     is_train, is_test = (side & usable for side in _sides(cohort, holdout, seed))
     _require_training_classes(cohort, is_train)
 
@@ -85,10 +86,12 @@ def train(cohort: Cohort, plan: Plan, holdout: Holdout, seed: int) -> Training:
 
     with journal.stage("test"):
         test, stress = _test(fitted, cohort.take(np.flatnonzero(is_test)), seed)
-    cross_validation = None
-    if usable.sum() < FEWEST_FOR_ONE_SPLIT and not holdout.where:
+    cross_validation, splitter = None, None
+    if _is_small(cohort, usable) and not holdout.where:
+        everyone = cohort.take(np.flatnonzero(usable))
+        splitter = DonorKFold(min(_CV_FOLDS, len(set(everyone.donors))), _CV_REPEATS, seed)
         with journal.stage("cross-validate"):
-            cross_validation = _cross_validate(cohort.take(np.flatnonzero(usable)), plan, seed)
+            cross_validation = _cross_validate(everyone, splitter, plan, seed)
 
     cautions.warn_of_confounders(cohort, is_train)
     cautions.warn_of_fit(model, tuning)
@@ -101,9 +104,10 @@ def train(cohort: Cohort, plan: Plan, holdout: Holdout, seed: int) -> Training:
         tuning_symbols=symbols,
         test=test,
         cross_validation=cross_validation,
+        splitter=splitter,
         stress=stress,
         n_screened=fitted.n_screened,
-        validation_method=_method(cohort, holdout, is_train, is_test, cross_validation),
+        validation_method=_method(cohort, holdout, is_train, is_test, splitter),
     )
     cautions.warn_of_scores(training.headline)
     return training
@@ -112,6 +116,10 @@ def train(cohort: Cohort, plan: Plan, holdout: Holdout, seed: int) -> Training:
 def _loaded_if_small(cohort: Cohort) -> Cohort:
     is_small = cohort.matrix.values.nbytes <= _LOADED_SHARE * cluster.resources().memory
     return replace(cohort, matrix=cohort.matrix.load()) if is_small else cohort
+
+
+def _is_small(cohort: Cohort, usable: np.ndarray) -> bool:
+    return usable.sum() < _FEWEST_FOR_ONE_SPLIT or cohort.independent.sum() < _FEWEST_INDEPENDENT
 
 
 def _sides(cohort: Cohort, holdout: Holdout, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -151,9 +159,8 @@ def _test(fitted: Fitted, cohort: Cohort, seed: int) -> tuple[Prediction | None,
     )
 
 
-def _cross_validate(cohort: Cohort, plan: Plan, seed: int) -> Scores:
+def _cross_validate(cohort: Cohort, splitter: DonorKFold, plan: Plan, seed: int) -> Scores:
     """Every step, from the filter on, refitted in each fold."""
-    splitter = DonorKFold(min(CV_FOLDS, len(set(cohort.donors))), CV_REPEATS, seed)
     splits = list(splitter.split(None, cohort.codes, cohort.donors))
     probabilities = []
     with journal.progress("Cross-validating", len(splits)) as advance:
@@ -197,21 +204,28 @@ def _method(
     holdout: Holdout,
     is_train: np.ndarray,
     is_test: np.ndarray,
-    cross_validation: Scores | None,
+    splitter: DonorKFold | None,
 ) -> str:
     grouped = len(set(cohort.donors)) < len(cohort.donors)
     trained = f"The model was trained on {counted(is_train.sum(), 'sample')}"
-    how = "chosen by a column of the sheet" if holdout.where else "drawn at random within classes"
+    how = f"those with {_spelled(holdout.where)}" if holdout.where else "drawn at random by class"
     sentences = [
         f"{trained} and tested on {is_test.sum():,} others, {how}."
         if is_test.any()
         else f"{trained}, with none held out."
     ]
-    if cross_validation:
+    if splitter:
         sentences.append(
-            f"As the cohort is small, accuracy was estimated by {CV_REPEATS} repeats of "
-            f"{CV_FOLDS}-fold cross-validation over all samples, refitting every step in each fold."
+            f"As the cohort is small, accuracy was estimated by {splitter.n_repeats} repeats of "
+            f"{splitter.n_splits}-fold cross-validation over all samples, refitting every step in "
+            "each fold."
         )
     if grouped:
         sentences.append("A donor's samples stayed on one side of every split and fold.")
     return " ".join(sentences)
+
+
+def _spelled(conditions: Conditions) -> str:
+    if isinstance(conditions, Mapping):
+        conditions = [f"{k}={','.join(map(str, np.ravel(v)))}" for k, v in conditions.items()]
+    return conditions if isinstance(conditions, str) else " and ".join(conditions)

@@ -8,7 +8,7 @@ import bigexpr
 from bigexpr.datasets.leukaemia import all_matrix
 from bigexpr.learn.forest import forest_importance
 from bigexpr.learn.gene_clusters import cluster_genes
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 from bigexpr.preprocess.anova import matrix_moments
 from bigexpr.preprocess.nonspecific import fit_nonspecific
 
@@ -63,6 +63,6 @@ def test_the_clusters_have_the_sizes_of_the_study(study):
 
 def test_the_forest_ranks_the_probes_of_the_study_high(study):
     _, passed, codes = study
-    importance = forest_importance(Training.of(passed.values.T, codes, seed=0))
+    importance = forest_importance(TrainingSet.of(passed.values.T, codes, seed=0))
     best = set(passed.genes.index[np.argsort(-importance)[:15]])
     assert {"1635_at", "1674_at", "40504_at", "37015_at", "1467_at"} <= best

@@ -14,7 +14,7 @@ from bigexpr.learn.forest import Forest
 from bigexpr.learn.grid import resolve_grid
 from bigexpr.learn.neighbours import Knn
 from bigexpr.learn.svm import Svm
-from bigexpr.learn.trial import Cohort, try_draw
+from bigexpr.learn.trial import ReducedCohort, try_draw
 from bigexpr.learn.workflow import fit_workflow, parse_workflow
 
 SMALL = [
@@ -29,7 +29,7 @@ def cohort_of(n_samples=60, n_classes=3, signal=1.0, seed=0):
     codes = np.arange(n_samples) % n_classes
     features = random.normal(size=(n_samples, 300))
     features[:, :60] += signal * random.normal(size=(n_classes, 60))[codes]
-    return Cohort(features, codes, np.arange(n_samples).astype(str), sequencing=False)
+    return ReducedCohort(features, codes, np.arange(n_samples).astype(str), sequencing=False)
 
 
 def bootstrap(n_samples=60):
@@ -91,7 +91,7 @@ def test_a_bad_grid_file_is_explained(tmp_path, text, message):
         ("anova2+knn-k3-robust", "A workflow is anova"),
         ("absent.toml", "does not exist"),
         (GaussianNB(), "Give an estimator a name"),
-        ({"mine": "svm"}, "needs an estimator"),
+        ({"mine": "svm"}, "needs a scikit-learn classifier"),
         ({"mine": ("forest", GaussianNB())}, "no selection 'forest'"),
         (["auto", {"auto": GaussianNB()}], "Two workflows are named"),
     ],

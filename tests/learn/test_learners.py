@@ -13,7 +13,7 @@ from bigexpr.learn.gene_clusters import cluster_genes
 from bigexpr.learn.neighbours import Knn
 from bigexpr.learn.scaling import SCALINGS
 from bigexpr.learn.svm import Svm
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 
 
 def random_training(seed, n_samples=None, decimals=12):
@@ -21,11 +21,11 @@ def random_training(seed, n_samples=None, decimals=12):
     n, n_classes = n_samples or random.integers(12, 90), random.integers(2, 6)
     codes = random.permutation(n) % n_classes
     features = random.normal(size=(n, 12)) + random.normal(size=(n_classes, 12))[codes]
-    return Training(features.round(decimals), codes, random.integers(1, 4, n), n_classes, seed)
+    return TrainingSet(features.round(decimals), codes, random.integers(1, 4, n), n_classes, seed)
 
 
 def written_out(training):
-    return Training.of(
+    return TrainingSet.of(
         training.features[training.owners], training.codes[training.owners], training.seed
     )
 
@@ -58,7 +58,7 @@ def test_svm_shares_follow_the_margin_and_keep_the_winner_of_the_vote(seed):
 
 def test_all_neighbours_tied_with_the_kth_vote():
     features = np.array([[0.1], [0.3], [0.3], [0.0], [5.0]]) + 1000
-    training = Training(features, np.array([0, 1, 1, 0, 0]), np.array([1, 1, 2, 1, 1]), 3, 0)
+    training = TrainingSet(features, np.array([0, 1, 1, 0, 0]), np.array([1, 1, 2, 1, 1]), 3, 0)
     shares = Knn(1, "unscaled").fit(training).probabilities(np.array([[1000.29], [1000.0]]))
     np.testing.assert_array_equal(shares, [[0, 1, 0], [1, 0, 0]])
     shares = Knn(2, "standardised").fit(training).probabilities(np.array([[1000.11]]))
@@ -91,11 +91,11 @@ def test_a_sample_is_called_alike_alone_and_in_company(learner):
 @pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 def test_constant_genes_and_a_lone_class_do_no_harm(learner):
     features = np.column_stack([np.full(12, 0.1), np.arange(12.0) // 6])
-    training = Training(features, np.arange(12) // 6 * 2, np.full(12, 2), 4, 0)
+    training = TrainingSet(features, np.arange(12) // 6 * 2, np.full(12, 2), 4, 0)
     assert (
         learner.fit(training).probabilities(features).argmax(axis=1).tolist() == [0] * 6 + [2] * 6
     )
-    lone = Training(features, np.full(12, 2), np.full(12, 2), 4, 0)
+    lone = TrainingSet(features, np.full(12, 2), np.full(12, 2), 4, 0)
     assert (learner.fit(lone).probabilities(features) == [0, 0, 1, 0]).all()
 
 
@@ -157,7 +157,7 @@ def test_importance_finds_the_genes_that_matter():
     features = np.random.default_rng(0).normal(size=(150, 40))
     features[:, 0] = 1
     codes = (features[:, 7] + features[:, 21] > 0).astype(int)
-    importance = forest_importance(Training.of(features, codes, 0))
+    importance = forest_importance(TrainingSet.of(features, codes, 0))
     assert set(np.argsort(-importance)[:2]) == {7, 21}
     assert importance[0] == 0
 

@@ -14,7 +14,7 @@ from bigexpr.learn.neighbours import Knn
 from bigexpr.learn.scaling import SCALINGS
 from bigexpr.learn.selection import anova_p_values
 from bigexpr.learn.svm import Svm
-from bigexpr.learn.training import Training
+from bigexpr.learn.training import TrainingSet
 
 SEEDS = range(20)
 
@@ -38,7 +38,7 @@ def draw(request, cohort):
     drawn, best = copies > 0, features[:, r["genes"].astype(int)]
     return SimpleNamespace(
         r=r,
-        training=lambda width, seed=0: Training(
+        training=lambda width, seed=0: TrainingSet(
             best[drawn, :width], codes[drawn], copies[drawn], 4, seed
         ),
         test=lambda width: best[~drawn, :width],

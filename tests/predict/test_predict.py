@@ -245,3 +245,33 @@ def test_the_command_calls_one_sample_without_heavy_imports(trained, fresh, tmp_
     expected = trained.model.predict(fresh.matrix()).predictions.set_index("sample")
     assert written["p_tumor"].tolist() == [expected["p_tumor"]["n20"]]
     assert json.loads((tmp_path / "out/run.json").read_text())["command"] == "predict"
+
+
+@pytest.mark.parametrize(("recipe", "doubted"), [("auto", False), ("lasso", True)])
+def test_a_panel_alone_is_flagged_where_the_call_needs_the_depth(cohort, fresh, recipe, doubted):
+    panel = bigexpr.train(cohort.matrix(), "label", recipe=recipe, max_genes=2)
+    alone = panel.model.predict(fresh.matrix(fresh.table.loc[panel.coefficients["gene"]]))
+    assert (flagged(alone, "genes-missing") == doubted).all()
+    assert bool(alone.warnings) == doubted
+    assert not flagged(panel.model.predict(fresh.matrix()), "genes-missing").any()
+
+
+def test_fpkm_do_not_pass_for_a_microarray(cohort, fresh):
+    noise = np.random.default_rng(0).random(cohort.table.shape)
+    array = np.log2(cohort.table + 20 + noise)
+    model = bigexpr.train(array, "label", samples=cohort.sheet).model
+    with pytest.raises(bigexpr.InputError, match="RNA-seq meets a microarray"):
+        model.predict(np.log2(fresh.table["n0"] * np.exp(noise[:, 0]) / 7 + 1))
+    floored = bigexpr.train(cohort.matrix(np.log2(cohort.table + 1), "normalized"), "label").model
+    assert len(floored.predict(fresh.matrix(np.log2(fresh.table + 1), "normalized")).predictions)
+
+
+def test_a_class_that_matches_nothing_is_a_warning(trained, fresh):
+    result = trained.model.predict(fresh.matrix(), label="label", classes="tumor=tumr")
+    assert "No call is scored" in result.warnings[0]
+    assert set(result.run.changes()["change"]) == {"not scored, in no --class"}
+
+
+def test_a_folder_is_not_a_model(fresh, tmp_path):
+    with pytest.raises(bigexpr.InputError, match=r"is a folder\. Give the model\.zip"):
+        bigexpr.predict(tmp_path, fresh.matrix())

@@ -160,9 +160,9 @@ def test_lambda_at_the_end_of_the_path_is_a_warning():
         assert any("end of the path" in warning for warning in result.warnings) == warned
 
 
-def test_copies_of_a_training_sample_in_the_test_set_are_named(cohort):
+def test_rescaled_copies_of_a_training_sample_in_the_test_set_are_named(cohort):
     table = cohort.table.copy()
-    table.iloc[:, 30:50] = table.iloc[:, 10:30].to_numpy()
+    table.iloc[:, 30:50] = table.iloc[:, 10:30].to_numpy() * 2
     result = bigexpr.train(cohort.matrix(table), "label")
     assert any("same profile" in warning for warning in result.warnings)
 

@@ -5,6 +5,7 @@ from bigexpr.report import scores, wording
 from bigexpr.report.charts.colours import Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Highlight, Report
+from bigexpr.report.scores_text import VOTE_SHARES
 from bigexpr.report.train import genes, trust
 from bigexpr.workflows.train import Training
 
@@ -51,4 +52,4 @@ def _details(training: Training) -> list[str]:
             f"On the {counted(tested.n_samples, 'sample')} held out, too few to say much, it is "
             f"right on {tested.accuracy.value:.1%}."
         )
-    return [*sentences, "" if model.classifier.gives_probabilities else scores.VOTE_SHARES]
+    return [*sentences, "" if model.classifier.gives_probabilities else VOTE_SHARES]

@@ -1,0 +1,119 @@
+"""Cohorts and calls unlike the usual: copies, replicates, many classes, NumPy arguments."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.svm import SVC
+
+import bigexpr
+from tests import cohorts
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return cohorts.counts(n_genes=300)
+
+
+@pytest.fixture(scope="module")
+def copied(cohort):
+    """No signal, and every sample twice under unrelated names."""
+    table = cohort.table.iloc[2 * cohorts.N_MARKERS :]
+    again = cohort.sheet.assign(sample="copy-" + cohort.sheet["sample"])
+    sheet = pd.concat([cohort.sheet, again]).drop(columns="patient")
+    return cohorts.Counts(pd.concat([table, table.add_prefix("copy-")], axis=1), sheet).matrix()
+
+
+def test_copies_of_a_sample_stay_on_one_side(copied):
+    result = bigexpr.train(copied, "label")
+    sides = result.split.groupby(result.split["sample"].str.removeprefix("copy-"))["side"]
+    assert (sides.nunique() == 1).all()
+    assert result.run.changes()["change"].str.contains("same values").sum() == 120
+
+
+def test_copies_of_a_sample_do_not_flatter_a_comparison(copied):
+    result = bigexpr.compare(copied, "label", grid="anova1+knn-k1-standardised", reps=20)
+    assert result.ranking["accuracy"][0] < 0.65
+
+
+def test_plain_samples_are_not_taken_for_copies(cohort):
+    result = bigexpr.train(cohort.matrix(cohort.table.iloc[[0, 20]] // 200 + 1), "label")
+    assert result.split["donor"].nunique() == cohort.sheet["patient"].nunique()
+
+
+def test_a_class_of_empty_samples_is_named(cohort):
+    table = cohort.table * (cohort.sheet["label"] == "tumor").to_numpy()
+    with pytest.raises(bigexpr.InputError, match="Every labelled sample is 'tumor'"):
+        bigexpr.compare(cohort.matrix(table), "label")
+
+
+def test_replicates_are_not_independent_evidence(cohort):
+    patients = np.arange(120) // 8
+    sheet = cohort.sheet.assign(patient=patients.astype(str), sex=np.where(patients < 9, "f", "m"))
+    result = bigexpr.train(cohorts.Counts(cohort.table, sheet).matrix(), "label")
+    assert not any("confounded" in warning for warning in result.warnings)
+    assert result.metrics["headline"] == "cross_validation"
+
+
+def test_a_dozen_classes_are_summarised():
+    many = cohorts.counts({str(number): 9 for number in range(12)}, 400)
+    assert "most often mistaken for" in bigexpr.train(many.matrix(), "label").summary()
+
+
+def test_the_methods_are_true_of_the_run(cohort):
+    paired = bigexpr.train(cohorts.counts({"a": 4, "b": 4}, 300).matrix(), "label", max_genes=6)
+    assert "4-fold cross-validation, summed" in paired.summary()
+    assert "repeats of 4-fold" in paired.to_html()
+    assert "the best 6 marker genes" in paired.to_html()
+    held = bigexpr.train(cohort.matrix(), "label", test_where={"sample": ["s100", "s101"]})
+    assert "those with sample=s100,s101" in held.to_html()
+    assert any("No test sample is of 'normal'" in warning for warning in held.warnings)
+
+
+def test_positive_is_not_ignored_in_silence():
+    three = cohorts.counts({"a": 35, "b": 35, "c": 35}, 300).matrix()
+    assert "--positive does nothing" in bigexpr.train(three, "label", positive="b").warnings[0]
+    merged = bigexpr.train(three, "label", classes=["b=b", "rest=*"], positive="b")
+    assert merged.model.classes == ("b", "rest")
+
+
+def test_low_variance_reaches_a_recipe_when_given(cohort):
+    matrix = cohort.matrix(np.log2(cohort.table + 1), "normalized")
+    plain, filtered = (bigexpr.train(matrix, "label", low_variance=share) for share in (None, 0.9))
+    assert len(plain.model.frozen.inputs.genes) == 300
+    assert len(filtered.model.frozen.inputs.genes) == 30
+
+
+def test_numpy_numbers_serve_as_arguments(cohort, tmp_path):
+    sheet = cohort.sheet.assign(label=(cohort.sheet["label"] == "tumor").astype(int))
+    arguments = {"samples": sheet, "seed": np.int64(3), "classes": {"no": 0, "yes": [1]}}
+    bigexpr.train(cohort.table, "label", max_genes=np.int64(5), out=tmp_path / "a", **arguments)
+    record = json.loads((tmp_path / "a" / "run.json").read_text())
+    assert (record["seed"], record["options"]["max_genes"]) == (3, 5)
+    folding = {"resampling": "kfold", "folds": np.int64(2), "reps": np.int64(1), "grid": "auto"}
+    bigexpr.compare(cohort.table, "label", out=tmp_path / "b", **folding, **arguments)
+    assert len(bigexpr.rank(tmp_path / "b").scores) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"label": pd.Series(["a", "b"])}, "name of a column"),
+        ({"label": "patient"}, "like an id or a measurement"),
+        ({"seed": None}, "whole number"),
+        ({"estimator": SVC}, "needs a scikit-learn classifier"),
+        ({"estimator": LinearRegression()}, "needs a scikit-learn classifier"),
+    ],
+)
+def test_slips_are_explained(cohort, arguments, message):
+    with pytest.raises(bigexpr.InputError, match=message):
+        bigexpr.train(cohort.matrix(), **{"label": "label"} | arguments)
+
+
+def test_a_shell_may_spell_out_the_files(cohort, run_bigexpr, tmp_path):
+    parts = [tmp_path / "first.tsv", tmp_path / "second.tsv"]
+    cohort.table.iloc[:, :50].to_csv(parts[0], sep="\t")
+    cohort.table.iloc[:, 50:].to_csv(parts[1], sep="\t")
+    assert "120 samples" in run_bigexpr("normalize", *parts, "--out", tmp_path / "out").stdout
