@@ -55,13 +55,21 @@ class ClassMoments:
 
 
 def class_moments(
-    features: np.ndarray, codes: np.ndarray, n_classes: int, copies: np.ndarray | None = None
+    features: np.ndarray,
+    codes: np.ndarray,
+    n_classes: int,
+    copies: np.ndarray | None = None,
+    into: ClassMoments | None = None,
 ) -> ClassMoments:
-    """Of (sample, gene) values. A sample counts `copies` times, or not at all if its code is -1."""
+    """Of (sample, gene) values. A sample counts `copies` times, or not at all if its code is -1.
+
+    The samples are added to `into`, in place, if that is given.
+    """
     weights = (codes >= 0) * (1.0 if copies is None else copies.astype(float))
-    moments = np.zeros((3, n_classes, features.shape[1]))
-    _accumulate(np.ascontiguousarray(features), codes.astype(np.int64), weights, *moments)
-    return ClassMoments(*moments)
+    total = into or ClassMoments(*np.zeros((3, n_classes, features.shape[1])))
+    running = total.counts, total.means, total.squares
+    _accumulate(np.ascontiguousarray(features), codes.astype(np.int64), weights, *running)
+    return total
 
 
 def matrix_moments(matrix: Matrix, codes: np.ndarray) -> ClassMoments:
@@ -71,6 +79,7 @@ def matrix_moments(matrix: Matrix, codes: np.ndarray) -> ClassMoments:
         ClassMoments.__add__,
         int(codes.max()) + 1,
         per_sample=codes,
+        adds_into=True,
         description="Testing genes",
     )
 

@@ -4,7 +4,7 @@ Whether a gene's interpolated quantile reaches a threshold depends only on how m
 lie below the threshold and on the nearest value to each side. Those add up over chunks.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,12 @@ class Tally:
     nearest_above: np.ndarray
     largest: np.ndarray
     health: np.ndarray
+
+    @classmethod
+    def empty(cls, n_groups: int, n_genes: int) -> "Tally":
+        counts = np.zeros((2, n_groups, n_genes), np.int32)
+        extremes = (np.full(counts[0].shape, end, np.float32) for end in (-np.inf, np.inf, -np.inf))
+        return cls(*counts, *extremes, np.empty((0, 2), np.int64))
 
     def merge(self, other: "Tally") -> "Tally":
         return Tally(
@@ -79,6 +85,7 @@ class GeneFilter:
             from_log(self.min_expression, matrix.unit),
             matrix.unit,
             per_sample=groups,
+            adds_into=True,
             description="Filtering genes",
         )
 
@@ -106,18 +113,19 @@ def ever_expressed(tally: Tally, unit: Unit) -> np.ndarray:
 
 
 def _tally_block(
-    block: np.ndarray, groups: np.ndarray, n_groups: int, threshold: float, unit: Unit
+    block: np.ndarray,
+    groups: np.ndarray,
+    n_groups: int,
+    threshold: float,
+    unit: Unit,
+    into: Tally | None,
 ) -> Tally:
-    shape = n_groups, block.shape[1]
-    totals = (
-        np.zeros(shape, np.int32),
-        np.zeros(shape, np.int32),
-        np.full(shape, -np.inf, np.float32),
-        np.full(shape, np.inf, np.float32),
-        np.full(shape, -np.inf, np.float32),
-    )
-    _add_samples(block.astype(np.float32, copy=False), groups, np.float32(threshold), *totals)
-    return Tally(*totals, sample_health(block, unit))
+    tally = into or Tally.empty(n_groups, block.shape[1])
+    counts = tally.n_seen, tally.n_below
+    extremes = tally.nearest_below, tally.nearest_above, tally.largest
+    values = block.astype(np.float32, copy=False)
+    _add_samples(values, groups, np.float32(threshold), *counts, *extremes)
+    return replace(tally, health=np.concatenate([tally.health, sample_health(block, unit)]))
 
 
 @kernel

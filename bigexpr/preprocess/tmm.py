@@ -104,6 +104,8 @@ def _trim(
     first = int(n * (TRIM_M if is_m else TRIM_A)) + 1
     last = n + 1 - first
 
+    near_by_eights = np.zeros(len(keys) // 8 + 1, np.uint64)
+    is_near = near_by_eights.view(np.uint8)
     bucket, before = 1, 0
     for limit in (first, last):
         while before + in_bucket[bucket] < limit:
@@ -111,18 +113,24 @@ def _trim(
             bucket += 1
         lowest = np.uint32(bucket << _DROPPED_BITS if limit == first else 0)
         beyond = np.uint32((bucket + 1 if limit == last else _BUCKETS) << _DROPPED_BITS)
+        start = np.uint32(bucket << _DROPPED_BITS)
+        stop = np.uint32((bucket + 1) << _DROPPED_BITS)
         for gene in range(len(keys)):
-            survives[gene] &= (keys[gene] >= lowest) & (keys[gene] < beyond)
+            key = keys[gene]
+            survives[gene] &= (key >= lowest) & (key < beyond)
+            is_near[gene] = (key >= start) & (key < stop)
 
         # Written as the definition is, so that rounding splits ties just as it does in edgeR.
         genes, exact = np.empty(in_bucket[bucket], np.int64), np.empty(in_bucket[bucket])
         found = 0
-        for gene in range(len(keys)):
-            if keys[gene] >> _DROPPED_BITS == bucket:
-                y, r = row[gene] / total, reference[gene] / size
-                genes[found] = gene
-                exact[found] = np.log2(y / r) if is_m else (np.log2(y) + np.log2(r)) / 2
-                found += 1
+        for word in range(len(near_by_eights)):
+            if near_by_eights[word]:
+                for gene in range(8 * word, 8 * word + 8):
+                    if is_near[gene]:
+                        y, r = row[gene] / total, reference[gene] / size
+                        genes[found] = gene
+                        exact[found] = np.log2(y / r) if is_m else (np.log2(y) + np.log2(r)) / 2
+                        found += 1
         at_limit = _order_statistic(exact, limit - before - 1)
         n_lower = n_tied = 0
         for value in exact:

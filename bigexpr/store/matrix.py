@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ Block = tuple[slice, tuple]
 
 _BAND_BYTES = 320 * 2**20
 _FAN_IN = 8
+_MOST_BLOCKS_A_LEAF = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,29 +105,23 @@ class Matrix:
         combine: Callable[[T, T], T],
         *shared: Any,
         per_sample: Any = None,
+        adds_into: bool = False,
         description: str,
     ) -> T:
-        """As `map_blocks`, with the results merged by `combine`, which must be associative."""
+        """As `map_blocks`, with the results merged by `combine`, which must be associative.
+
+        With `adds_into`, for results as large as a block, the kernel is also given `into=`: an
+        earlier result, or None, to update in place and return.
+        """
+        fold = _Fold(self.source, kernel, combine, shared, adds_into)
+        leaves = _leaves(fold.source, per_sample)
         if self.in_memory:
-            each = self.map_blocks(kernel, *shared, per_sample=per_sample, description=description)
-            return reduce(combine, each)
-        tree = self.reduction(kernel, combine, *shared, per_sample=per_sample)
-        return cluster.compute([tree], description)[0]
+            return reduce(combine, self._run(_fold_leaf, leaves, description, fold))
+        return cluster.compute([_tree(leaves, fold)], description)[0]
 
-    def reduction(
-        self, kernel: Callable[..., T], combine: Callable, *shared: Any, per_sample: Any = None
-    ) -> Any:
-        """`reduce_blocks` as a Dask graph: a tree whose leaves each fold up to 16 blocks."""
-        from dask import delayed
-
-        source = self.source
-        blocks = _blocks(source, per_sample)
-        held = delayed((source, kernel, combine, shared), traverse=False)
-        leaves = _batched(blocks, min(len(blocks) // 64 + 1, 16))
-        level = [delayed(_fold)(delayed(leaf, traverse=False), held) for leaf in leaves]
-        while len(level) > 1:
-            level = [delayed(_merge)(held, *branch) for branch in _batched(level, _FAN_IN)]
-        return level[0]
+    def reduction(self, kernel: Callable[..., T], combine: Callable[[T, T], T]) -> Any:
+        """The Dask graph that `reduce_blocks` would compute."""
+        return _tree(_leaves(self.source, None), _Fold(self.source, kernel, combine, (), False))
 
     def map_gene_blocks(
         self, kernel: Callable[..., T], *shared: Any, description: str
@@ -213,14 +208,41 @@ def _apply(blocks: list[Block], source: Source, kernel: Callable[..., T], shared
     ]
 
 
-def _fold(blocks: list[Block], held: tuple) -> Any:
-    source, kernel, combine, shared = held
-    return reduce(combine, (_apply([block], source, kernel, shared)[0] for block in blocks))
+@dataclass(frozen=True)
+class _Fold:
+    source: Source
+    kernel: Callable[..., Any]
+    combine: Callable[[Any, Any], Any]
+    shared: tuple
+    adds_into: bool
 
 
-def _merge(held: tuple, *results: Any) -> Any:
-    _, _, combine, _ = held
-    return reduce(combine, results)
+def _leaves(source: Source, per_sample: Any) -> list[list[Block]]:
+    blocks = _blocks(source, per_sample)
+    return _batched(blocks, min(len(blocks) // 32 + 1, _MOST_BLOCKS_A_LEAF))
+
+
+def _tree(leaves: list[list[Block]], fold: _Fold) -> Any:
+    from dask import delayed
+
+    held = delayed(fold, traverse=False)
+    level = [delayed(_fold_leaf)(delayed(leaf, traverse=False), held) for leaf in leaves]
+    while len(level) > 1:
+        level = [delayed(_merge)(held, *branch) for branch in _batched(level, _FAN_IN)]
+    return level[0]
+
+
+def _fold_leaf(blocks: list[Block], fold: _Fold) -> Any:
+    total = None
+    for block in blocks:
+        kernel = partial(fold.kernel, into=total) if fold.adds_into else fold.kernel
+        (found,) = _apply([block], fold.source, kernel, fold.shared)
+        total = found if total is None or fold.adds_into else fold.combine(total, found)
+    return total
+
+
+def _merge(fold: _Fold, *results: Any) -> Any:
+    return reduce(fold.combine, results)
 
 
 def _apply_to_band(
