@@ -54,8 +54,7 @@ def million_samples(n_samples=1_000_000):
     genes, samples = (pd.DataFrame(index=range(length)) for length in chunks.shape)
     start = time.perf_counter()
     matrix = Matrix(chunks.to_dask(), genes, samples, Unit("log2-counts"))
-    groups = np.zeros(n_samples, dtype=int)
-    graph = dict(matrix.reduction(np.take, np.add, per_sample=groups).dask)
+    graph = dict(matrix.reduction(np.count_nonzero, np.add).dask)
     seconds = time.perf_counter() - start
     size = f"{len(graph):,} tasks, {len(pickle.dumps(graph)) / 1e6:.1f} MB"
     return Row(f"building the filter's graph, {n_samples:,} samples: {size}", Timing(seconds))
