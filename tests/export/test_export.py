@@ -41,7 +41,8 @@ def read_independently(file):
     if file.suffix == ".xlsx":
         return pd.read_excel(file, index_col=0, engine="openpyxl")
     separator = "\t" if file.suffix == ".tsv" else ","
-    return pd.read_csv(file, sep=separator, index_col=0, float_precision="round_trip")
+    table = pd.read_csv(file, sep=separator, index_col=0, dtype=object)
+    return table.astype({name: float for name in table if name != "symbol"})
 
 
 def as_matrix(values, genes, samples):
@@ -88,7 +89,7 @@ def test_the_command_undoes_logarithms_and_writes_symbols_and_samples(
     table = read_independently(file)
     assert list(table.pop("symbol")) == list(matrix.genes["symbol"])
     np.testing.assert_allclose(table, 2.0 ** matrix.values.astype(float) - 1, rtol=1e-5, atol=1e-6)
-    assert list(read_independently(sheet)["label"]) == list(matrix.samples["label"])
+    assert list(pd.read_table(sheet)["label"]) == list(matrix.samples["label"])
 
 
 def test_h5ad_carries_the_sheet_and_the_annotation(matrix, tmp_path):
