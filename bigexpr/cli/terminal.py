@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,8 +15,10 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: str, err: bool = False) -> None:
-    """Print text as it is, but for control characters, which a terminal would obey."""
-    click.echo(_CONTROL.sub(lambda found: repr(found[0])[1:-1], text), err=err)
+    """Print text, escaping control characters, which a terminal would obey, and any it lacks."""
+    text = _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
 
 
 class _Terminal(journal.Listener):
@@ -46,7 +49,10 @@ class _Terminal(journal.Listener):
 def call(function: Callable[..., Any], *arguments: Any, quiet: bool, **options: Any) -> Any:
     """Call a public function with the terminal listening, and print its summary."""
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    with journal.listening(_Terminal(quiet)):
+    terminal = _Terminal(quiet)
+    with journal.listening(terminal), warnings.catch_warnings():
+        # A library's warning, as of a letter that a figure's font lacks, reads like one of ours.
+        warnings.showwarning = lambda message, *place, **more: terminal.warn(str(message))
         result = function(*arguments, **given)
     if not quiet:
         say(result.summary())

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bigexpr.report.charts.chart import HALF_WIDTH, Chart
 from bigexpr.report.charts.svg import to_svg
+from bigexpr.report.tables import number_text
 
 _PREVIEW_ROWS = 60
 _LONGEST_CELL = 200
@@ -104,10 +105,4 @@ def _cell(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, int):
         return f"{value:,}"
-    if not isinstance(value, float):
-        return str(value)[:_LONGEST_CELL]
-    if pd.isna(value):
-        return ""
-    if 0 < abs(value) < 0.001:
-        return f"{value:.1e}"
-    return f"{value:,.3f}" if abs(value) < 1000 else f"{value:,.0f}"
+    return number_text(value) if isinstance(value, float) else str(value)[:_LONGEST_CELL]

@@ -16,7 +16,7 @@ def to_text(table: pd.DataFrame, most_rows: int = 20) -> str:
     """Aligned and indented columns: text to the left, numbers to the right."""
     columns = []
     for name, values in table.head(most_rows).items():
-        cells = [str(name), *map(_cell, values)]
+        cells = [str(name), *(number_text(v) if isinstance(v, float) else str(v) for v in values)]
         align = str.rjust if pd.api.types.is_numeric_dtype(values) else str.ljust
         width = max(map(len, cells))
         columns.append([align(cell, width) for cell in cells])
@@ -26,7 +26,9 @@ def to_text(table: pd.DataFrame, most_rows: int = 20) -> str:
     return "\n".join(lines)
 
 
-def _cell(value: object) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    return f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
+def number_text(value: float) -> str:
+    if pd.isna(value):
+        return ""
+    if 0 < abs(value) < 0.001:
+        return f"{value:.1e}"
+    return f"{value:,.3f}" if abs(value) < 1000 else f"{value:,.0f}"

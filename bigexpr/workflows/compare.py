@@ -23,6 +23,7 @@ from bigexpr.workflows.rank import Comparison, rank
 from bigexpr.workflows.trials import Trials
 
 MOST_MISSING = 0.2
+_MARKED_SHARE = 0.75  # of a class, in which its markers are expressed
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def compare(
         codes, donors, settings.resampling, settings.reps, settings.folds, settings.seed
     )
 
-    reduced, preparation = _reduce(matrix, settings)
+    reduced, preparation = _reduce(matrix, int(np.bincount(codes).min()) / len(codes), settings)
     held = reduced.values.nbytes + 4 * len(workflows) * draws.copies.size
     _require_memory(held + 2 * reduced.values.nbytes, reduced)
     features, genes, filling = _complete(reduced.load())
@@ -87,7 +88,7 @@ def compare(
         return rank(trials, settings.rank_by)
 
 
-def _reduce(matrix: Matrix, settings: Settings) -> tuple[Matrix, str]:
+def _reduce(matrix: Matrix, rarest_share: float, settings: Settings) -> tuple[Matrix, str]:
     """The label-free steps, and a sentence on them."""
     if not matrix.unit.is_sequencing:
         with journal.stage("filter"):
@@ -96,12 +97,16 @@ def _reduce(matrix: Matrix, settings: Settings) -> tuple[Matrix, str]:
             f"The non-specific filter, with the {settings.low_variance:g} quantile of the IQRs as "
             f"its cut-off, kept {kept.sum():,} of {counted(len(kept), 'gene')}."
         )
-    fit = fit_normalization(matrix, settings.quantile, settings.min_expression)
-    journal.changed("gene", matrix.genes.index[~fit.kept], "dropped, barely expressed")
+    # `train` filters within each rare class. Here its size alone must keep its markers.
+    quantile = max(settings.quantile, 1 - round(_MARKED_SHARE * rarest_share, 4))
+    fit = fit_normalization(matrix, quantile, settings.min_expression)
+    journal.changed("gene", matrix.genes.index[~fit.kept], "dropped, low expression")
     return normalized_matrix(fit.matrix, fit), (
-        f"The {fit.kept.sum():,} of {counted(len(fit.kept), 'gene')} whose {settings.quantile:g} "
+        f"The {fit.kept.sum():,} of {counted(len(fit.kept), 'gene')} whose {quantile:g} "
         f"quantile of log2(x + 1) is at least {settings.min_expression:g} were normalised by TMM "
         "and turned into log2 CPM."
+        + " That quantile was set by the size of the rarest class."
+        * (quantile > settings.quantile)
     )
 
 

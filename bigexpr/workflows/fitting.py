@@ -43,21 +43,21 @@ class _Normalised:
     kept: np.ndarray
     levels: Matrix
     features: Matrix
+    method: str
     normalization: Normalization | None = None
     printed_tmm: PrintedTMM | None = None
 
 
 def fit_model(cohort: Cohort, plan: Plan, seed: int) -> Fitted:
     """Filter, normalise, fit the recipe and profile the samples, which must all be usable."""
-    codes, sequencing = cohort.codes, cohort.matrix.unit.is_sequencing
-    n_screened = _screen_size(cohort, plan)
+    codes, n_screened = cohort.codes, _screen_size(cohort, plan)
     normalised = _normalise(cohort, plan, in_memory=n_screened is None)
 
     with journal.stage("fit"):
         moments = level_moments = matrix_moments(normalised.levels, codes)
         if normalised.features is not normalised.levels:
             moments = matrix_moments(normalised.features, codes)
-        genes, selection = _input_genes(normalised.features, moments, plan, n_screened)
+        genes, selection = _input_genes(normalised.features, moments, n_screened)
         inputs = _describe(moments, genes)
         features = _reduced_matrix(normalised.features, inputs, moments)
         fit = _fit_classifier(features, cohort, plan, seed)
@@ -69,13 +69,12 @@ def fit_model(cohort: Cohort, plan: Plan, seed: int) -> Fitted:
         )
 
     annotation = cohort.matrix.genes.filter(["symbol", "entrez_id", "ensembl_id"])
-    preparation = _preparation_method(plan, normalised) if sequencing else ""
     model = Model(
         recipe=plan.recipe if plan.estimator is None else type(plan.estimator).__name__,
         label=cohort.label,
         classes=cohort.classes,
         positive=cohort.positive,
-        method=" ".join(filter(None, [preparation, selection, fit.method])),
+        method=" ".join(filter(None, [normalised.method, selection, fit.method])),
         class_sizes=tuple(np.bincount(codes).tolist()),
         unit=cohort.matrix.unit,
         genes=annotation.iloc[normalised.kept],
@@ -108,41 +107,46 @@ def _normalise(cohort: Cohort, plan: Plan, in_memory: bool) -> _Normalised:
     if not matrix.unit.is_sequencing:
         if is_printed:
             raise InputError(f"--recipe {PRINTED_RECIPE} is for RNA-seq. Use --recipe lasso.")
-        levels = _as_float32(matrix)
+        kept, method = _filter_probes(matrix, plan)
+        levels = _float32_genes(matrix, kept)
         levels = levels.load() if in_memory else levels
-        return _Normalised(np.arange(matrix.n_genes), levels, levels)
+        return _Normalised(kept, levels, levels, method)
 
     classes = None if is_printed and len(cohort.classes) == 2 else cohort.codes
     fit = fit_normalization(matrix, plan.quantile, plan.min_expression, classes)
-    journal.changed("gene", matrix.genes.index[~fit.kept], "dropped by the expression filter")
+    journal.changed("gene", matrix.genes.index[~fit.kept], "dropped, low expression")
     with journal.stage("tmm"):
         printed = PrintedTMM.of(fit) if is_printed else None
         levels = normalized_matrix(matrix, fit)
         levels = levels.load() if in_memory and not is_printed else levels
         features = levels if printed is None else printed.scaled_matrix(fit)
-    return _Normalised(np.flatnonzero(fit.kept), levels, features, fit.frozen, printed)
+    kept = np.flatnonzero(fit.kept)
+    method = _sequencing_method(plan, len(kept), by_class=classes is not None)
+    return _Normalised(kept, levels, features, method, fit.frozen, printed)
 
 
-def _as_float32(matrix: Matrix) -> Matrix:
-    every_gene = np.arange(matrix.n_genes)
+def _filter_probes(matrix: Matrix, plan: Plan) -> tuple[np.ndarray, str]:
+    """The positions of the genes kept, and a sentence on the filter if there was one."""
+    if plan.low_variance is None and not plan.is_classic:
+        return np.arange(matrix.n_genes), ""
+    share = _LOW_VARIANCE if plan.low_variance is None else plan.low_variance
+    kept = np.flatnonzero(fit_nonspecific(matrix, share).kept)
+    return kept, f"The non-specific filter (IQR quantile {share:g}) kept {len(kept):,} genes."
+
+
+def _float32_genes(matrix: Matrix, genes: np.ndarray) -> Matrix:
     return matrix.map_values(
-        take_columns, every_gene, genes=matrix.genes, unit=matrix.unit, dtype=np.float32
+        take_columns, genes, genes=matrix.genes.iloc[genes], unit=matrix.unit, dtype=np.float32
     )
 
 
 def _input_genes(
-    features: Matrix, moments: ClassMoments, plan: Plan, n_screened: int | None
+    features: Matrix, moments: ClassMoments, n_screened: int | None
 ) -> tuple[np.ndarray, str]:
     """The genes to give the classifier, and a sentence on how they were chosen."""
     ids, sentences = features.genes.index, []
     eligible = 2 * moments.counts.sum(axis=0) >= features.n_samples
     journal.changed("gene", ids[~eligible], "not used, mostly missing")
-    if not features.unit.is_sequencing and (plan.is_classic or plan.low_variance is not None):
-        share = _LOW_VARIANCE if plan.low_variance is None else plan.low_variance
-        eligible &= fit_nonspecific(features, share).kept
-        sentences.append(
-            f"The non-specific filter (IQR quantile {share:g}) kept {eligible.sum():,} genes."
-        )
     genes = np.flatnonzero(eligible)
     if not (moments.pooled_deviations()[genes] > 0).any():
         raise InputError("No gene varies among the training samples. Check the matrix.")
@@ -174,13 +178,7 @@ def _describe(moments: ClassMoments, genes: np.ndarray) -> Inputs:
 def _reduced_matrix(features: Matrix, inputs: Inputs, moments: ClassMoments) -> np.ndarray:
     """(sample, input gene) in memory, with nothing missing."""
     if len(inputs.genes) < features.n_genes:
-        features = features.map_values(
-            take_columns,
-            inputs.genes,
-            genes=features.genes.iloc[inputs.genes],
-            unit=features.unit,
-            dtype=np.float32,
-        )
+        features = _float32_genes(features, inputs.genes)
     values = features.load().values.T
     has_gaps = moments.counts.sum(axis=0)[inputs.genes] < features.n_samples
     journal.changed(
@@ -207,14 +205,16 @@ def _fit_classifier(features: np.ndarray, cohort: Cohort, plan: Plan, seed: int)
     )
 
 
-def _preparation_method(plan: Plan, normalised: _Normalised) -> str:
+def _sequencing_method(plan: Plan, n_kept: int, by_class: bool) -> str:
     kept = (
-        f"A filter kept the {len(normalised.kept):,} genes whose {plan.quantile:g} quantile of "
-        f"log2(x + 1) was at least {plan.min_expression:g} in the training samples"
+        f"A filter kept the {n_kept:,} genes whose {plan.quantile:g} quantile of log2(x + 1) was "
+        f"at least {plan.min_expression:g} in the training samples"
+        + ", or in any rare class of them"
+        * by_class
     )
-    if normalised.printed_tmm is not None:
+    if plan.recipe == PRINTED_RECIPE:
         return f"{kept}. Counts were scaled as printed by Kesling (2019), which is not TMM."
     return (
-        f"{kept}, or in any rare class of them. Libraries were scaled by TMM (Robinson and "
-        "Oshlack, 2010) against one training sample, and values became log2(CPM + 1)."
+        f"{kept}. Libraries were scaled by TMM (Robinson and Oshlack, 2010) against one training "
+        "sample, and values became log2(CPM + 1)."
     )

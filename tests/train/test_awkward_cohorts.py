@@ -1,6 +1,7 @@
 """Cohorts and calls unlike the usual: copies, replicates, many classes, NumPy arguments."""
 
 import json
+import os
 
 import numpy as np
 import pandas as pd
@@ -82,8 +83,7 @@ def test_positive_is_not_ignored_in_silence():
 def test_low_variance_reaches_a_recipe_when_given(cohort):
     matrix = cohort.matrix(np.log2(cohort.table + 1), "normalized")
     plain, filtered = (bigexpr.train(matrix, "label", low_variance=share) for share in (None, 0.9))
-    assert len(plain.model.frozen.inputs.genes) == 300
-    assert len(filtered.model.frozen.inputs.genes) == 30
+    assert (plain.metrics["n_genes_kept"], filtered.metrics["n_genes_kept"]) == (300, 30)
 
 
 def test_numpy_numbers_serve_as_arguments(cohort, tmp_path):
@@ -117,3 +117,21 @@ def test_a_shell_may_spell_out_the_files(cohort, run_bigexpr, tmp_path):
     cohort.table.iloc[:, :50].to_csv(parts[0], sep="\t")
     cohort.table.iloc[:, 50:].to_csv(parts[1], sep="\t")
     assert "120 samples" in run_bigexpr("normalize", *parts, "--out", tmp_path / "out").stdout
+
+
+def test_a_comparison_keeps_the_markers_of_a_rare_class():
+    rare = cohorts.counts({"common": 88, "rare": 12}, 300, fold=1)
+    rare.table.iloc[:5, :88] = 0
+    result = bigexpr.compare(rare.matrix(), "label", grid="auto", reps=5)
+    assert result.ranking["recall_rare"][0] > 0.9
+    assert "0.91 quantile" in result.to_html()
+
+
+def test_a_terminal_without_the_letters_gets_escapes(run_bigexpr, tmp_path):
+    matrix, sheet = cohorts.counts({"健康": 50, "é": 50}, 300).write(tmp_path)
+    arguments = "--samples", sheet, "--label", "label", "--figures", "pdf", "--out", tmp_path / "o"
+    narrow = {"env": os.environ | {"PYTHONIOENCODING": "latin-1"}, "encoding": "latin-1"}
+    done = run_bigexpr("train", matrix, *arguments, **narrow)
+    assert r"called é  called \u5065\u5eb7" in done.stdout
+    assert "UserWarning" not in done.stderr
+    assert "Warning: Glyph" in done.stderr
