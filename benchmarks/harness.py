@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -30,8 +31,20 @@ class Row:
     peer: Timing | None = None
 
 
+def cache(path):
+    """Read a file or a store into the page cache."""
+    buffer = bytearray(2**22)
+    for each in path.rglob("*") if path.is_dir() else [path]:
+        with contextlib.suppress(OSError), each.open("rb", buffering=0) as file:
+            while file.readinto(buffer):
+                pass
+
+
 def measure(*command, env=None):
     """Wall time of a whole process, and the peak summed resident size of it and its children."""
+    for argument in command:
+        if isinstance(argument, Path):
+            cache(argument)
     peak = 0
     finished = threading.Event()
 
@@ -55,7 +68,10 @@ def measure(*command, env=None):
         if status:
             print(output.read(), file=sys.stderr)
             raise subprocess.CalledProcessError(status, command)
-        return Timing(seconds, max(peak, usage.ru_maxrss * 1024), output.read())
+        # The system's own peak misses nothing, but a child starts with its parent's.
+        if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+            peak = max(peak, usage.ru_maxrss * 1024)
+        return Timing(seconds, peak, output.read())
 
 
 @dataclass(frozen=True)
@@ -68,7 +84,7 @@ class Bench:
     seed: int = 1
 
     def best(self, *command, repeats=None):
-        """The fastest of several runs, so that files and compiled kernels are cached."""
+        """The fastest of several runs, so that compiled kernels are cached."""
         timings = [measure(*command) for _ in range(repeats or self.repeats)]
         return min(timings, key=lambda timing: timing.seconds)
 

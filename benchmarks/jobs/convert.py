@@ -28,22 +28,12 @@ def gzipped(path):
     return packed
 
 
-def cached(path):
-    """The path, once the file has been read into the page cache."""
-    buffer = bytearray(2**24)
-    with path.open("rb") as file:
-        while file.readinto(buffer):
-            pass
-    return path
-
-
 def convert(bench, data, *options, repeats=None):
     """The fastest run, each into an empty place."""
     store, timings = bench.out("convert.zarr"), []
     for _ in range(repeats or bench.repeats):
         shutil.rmtree(store, ignore_errors=True)
-        given = cached(data) if data.is_file() else data
-        timings.append(bench.bigexpr("convert", given, store, *options, repeats=1))
+        timings.append(bench.bigexpr("convert", data, store, *options, repeats=1))
     shutil.rmtree(store)
     return min(timings, key=lambda timing: timing.seconds)
 
@@ -56,7 +46,7 @@ def run(bench):
             f"{n_samples:,} samples",
         )
         ours = convert(bench, files.matrix, *sides, repeats=repeats)
-        fread = bench.r("fread.R", cached(files.matrix), repeats=2)
+        fread = bench.r("fread.R", files.matrix, repeats=2)
         yield Row(f"`convert`, {size}", ours, "fread, reading only", fread)
         if n_samples <= 2000:
             options = {"samples": files.sheet, "genes": files.probemap, "overwrite": True}
@@ -67,5 +57,5 @@ def run(bench):
         if n_samples > 100:
             packed = gzipped(files.matrix)
             ours = convert(bench, packed, *sides, repeats=repeats)
-            inflating = measure(sys.executable, "-c", INFLATE, cached(packed))
+            inflating = measure(sys.executable, "-c", INFLATE, packed)
             yield Row(f"`convert`, {size}, gzipped", ours, "ISA-L, inflating only", inflating)

@@ -13,6 +13,8 @@ FULL_SIZE = 19_109
 
 def run(bench):
     yield from training(bench)
+    if bench.full:
+        yield from compendium(bench)
     yield from predicting(bench)
 
 
@@ -38,6 +40,26 @@ def training(bench):
         ours = bench.bigexpr("normalize", bench.store(size), *out)
         name = "rowQuantiles, edgeR (per sample at 2,000)"
         yield Row(f"`normalize`, store, {size:,} samples", ours, name, Timing(per_sample * size))
+
+
+def compendium(bench):
+    """R cannot train at this size in 20 GB, so there is no peer."""
+    store, out = bench.store(FULL_SIZE), ["--out", bench.out("main"), "--overwrite"]
+    for label, classes in (("label", "2 classes"), ("_primary_site", "30 tissues")):
+        for recipe in ("auto", "lasso"):
+            arguments = ["--label", label, "--recipe", recipe, "--memory", "4GB", *out]
+            ours = bench.bigexpr("train", store, *arguments, repeats=1)
+            yield Row(f"`train --recipe {recipe}`, store, {FULL_SIZE:,} samples, {classes}", ours)
+
+    names = bigexpr.open(store)["sample"].to_series().drop_duplicates(keep=False)
+    keep, text, sheet = (bench.out(name) for name in ("keep.txt", "kept.tsv", "kept-samples.tsv"))
+    keep.write_text("\n".join(names.sample(382, random_state=bench.seed)))
+    bench.bigexpr(
+        "export", store, text, "--keep", keep, "--write-samples", sheet, "--overwrite", repeats=1
+    )
+    ours = bench.bigexpr("train", store, "--keep", keep, "--label", "label", *out)
+    own = bench.bigexpr("train", text, "--samples", sheet, "--label", "label", *out)
+    yield Row("`train`, 382 samples scattered through that store", ours, "their own text file", own)
 
 
 def predicting(bench):
