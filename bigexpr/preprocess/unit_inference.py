@@ -57,15 +57,6 @@ class Evidence:
         return self.lowest == 0 or 2 * often.sum() >= len(often)
 
 
-def infer_unit(values: np.ndarray) -> Unit:
-    """The unit of (sample, gene) values. Raises InputError in doubt."""
-    evidence = Evidence.of(values)
-    unit = evident_unit(evidence)
-    if unit is None:
-        raise in_doubt(evidence, "the matrix")
-    return unit
-
-
 def check_declared(values: np.ndarray, unit: Unit) -> None:
     """Refuse (sample, gene) values that cannot have this unit. A few genes show too little."""
     if values.shape[1] >= FEW_GENES:

@@ -51,7 +51,9 @@ def from_dataset(dataset: Any) -> Part:
         values = values.astype(np.float64)
     named = dataset.attrs.get("unit")
     unit = Unit(named, dataset.attrs.get("pseudocount", 1.0)) if named else None
-    return Part("the Dataset", values, _frame(dataset, "gene"), _frame(dataset, "sample"), unit)
+    genes, samples = _frame(dataset, "gene"), _frame(dataset, "sample")
+    # xarray keeps attributes through arithmetic, such as taking logarithms.
+    return Part("the Dataset", values, genes, samples, unit, may_be_stale=True)
 
 
 def _frame(dataset: Any, axis: str) -> pd.DataFrame:

@@ -12,7 +12,10 @@ from bigexpr.store.unit import Unit
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """As `Matrix`, with the input's name, and its findings if every value was looked at."""
+    """As `Matrix`, with the input's name, and its findings if every value was looked at.
+
+    `may_be_stale` marks a unit that may have outlived a change to the values.
+    """
 
     name: str
     values: Any
@@ -20,6 +23,7 @@ class Part:
     samples: pd.DataFrame
     unit: Unit | None
     findings: Findings | None = None
+    may_be_stale: bool = False
 
     @classmethod
     def of(cls, matrix: Matrix, name: str) -> "Part":

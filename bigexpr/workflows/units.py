@@ -19,6 +19,9 @@ def settle_unit(parts: Sequence[Part], declared: str | None, in_doubt: Unit | No
         units = {part.name: _checked(declared, part, alone=len(parts) == 1) for part in parts}
         return _agreed(units)
     units = {part.name: part.unit for part in parts if part.unit is not None}
+    for part in parts:
+        if part.unit is not None and part.may_be_stale:
+            inference.require_possible(part.unit, _evidence(part), part.name)
     doubtful = []
     for part in (part for part in parts if part.unit is None):
         evidence = _evidence(part)

@@ -7,7 +7,7 @@ import xarray
 
 import bigexpr
 from bigexpr.formats.tables import read_table
-from bigexpr.preprocess.unit_inference import infer_unit
+from bigexpr.preprocess.unit_inference import Evidence, evident_unit
 from bigexpr.workflows.loading import Reading, load_matrix
 
 NO_HEADER = {"header": None}
@@ -87,7 +87,7 @@ def test_the_cohorts_units_show_in_all_samples_and_in_one(cohort, unit, public_d
     matrix = load_matrix(public_data / "cohorts" / cohort / "matrix.tsv.gz")
     assert {
         matrix.unit.name,
-        *(infer_unit(matrix.values.T[[n]]).name for n in range(0, 60, 3)),
+        *(evident_unit(Evidence.of(matrix.values.T[[n]])).name for n in range(0, 60, 3)),
     } == {unit}
 
 

@@ -173,6 +173,12 @@ def test_chunks_and_memory_give_the_same(seed, store, tmp_path):
         )
 
 
+def test_a_unit_that_outlived_a_logarithm_is_refused(store):
+    dataset = bigexpr.open(store)
+    with pytest.raises(InputError, match="cannot be counts"):
+        load_matrix(np.log2(dataset + 1).assign_attrs(dataset.attrs))
+
+
 def test_a_store_saved_again_by_xarray_opens(store, tmp_path):
     bigexpr.open(store).isel(sample=slice(5)).to_zarr(tmp_path / "again", consolidated=False)
     np.testing.assert_array_equal(bigexpr.open(tmp_path / "again").expression, COUNTS[:, :5])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from bigexpr import InputError
-from bigexpr.preprocess.unit_inference import check_declared, infer_unit
+from bigexpr.preprocess.unit_inference import check_declared
 from bigexpr.store.unit import Unit
 from bigexpr.workflows.loading import Reading, load_matrix
 
@@ -43,7 +43,7 @@ def load(values, in_doubt=None, **how):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_evident_units(values, unit, n_samples, dtype):
-    assert infer_unit(values[:n_samples].astype(dtype)) == Unit.parse(unit)
+    assert load(values[:n_samples].astype(dtype)) == Unit.parse(unit)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_evident_units(values, unit, n_samples, dtype):
 )
 def test_doubt_asks(values):
     with pytest.raises(InputError, match="--unit"):
-        infer_unit(values)
+        load(values)
 
 
 @pytest.mark.parametrize(
