@@ -111,7 +111,7 @@ def _metrics(training: workflow.Training) -> dict[str, Any]:
     metrics = scores_json(training.test_scores) | {
         "n_train": int((sides == "train").sum()),
         "n_test": int((sides == "test").sum()),
-        "n_genes_kept": len(model.genes),
+        "n_genes_kept": training.n_passed,
         "n_genes_screened": training.n_screened,
         "n_genes_selected": len(model.signature),
         "recipe": model.recipe,

@@ -1,17 +1,16 @@
 """Learners as scikit-learn classifiers. `X` is (sample, gene). Ties go to the first class."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bigexpr.errors import InputError, suggest
 from bigexpr.learn.ensemble import Ensemble, OnGenes
+from bigexpr.learn.estimator_checks import FLOATS, checked_training, positive_setting
 from bigexpr.learn.foreign import ForeignLearner
 from bigexpr.learn.forest import Forest
 from bigexpr.learn.gene_clusters import cluster_genes
@@ -19,26 +18,6 @@ from bigexpr.learn.neighbours import Knn
 from bigexpr.learn.scaling import SCALINGS
 from bigexpr.learn.selection import on_gene_sets, one_from_each
 from bigexpr.learn.svm import Svm
-from bigexpr.learn.training import TrainingSet
-
-FLOATS = [np.float64, np.float32]
-
-
-def class_codes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    check_classification_targets(labels)
-    return np.unique(labels, return_inverse=True)
-
-
-def seed_of(estimator: Any) -> int:
-    state = getattr(estimator, "random_state", 0)
-    return int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
-
-
-def checked_training(estimator: Any, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, TrainingSet]:
-    """The class names, and the samples as the learners take them."""
-    features, labels = validate_data(estimator, X, y, dtype=FLOATS)
-    classes, codes = class_codes(labels)
-    return classes, TrainingSet.of(features, codes, seed_of(estimator))
 
 
 class _Learner(ClassifierMixin, BaseEstimator):
@@ -171,13 +150,3 @@ class ClusterEnsemble(_Voter):
         fitted = map(learner.fit, on_gene_sets(training, gene_sets))
         self.model_ = Ensemble(tuple(map(OnGenes, gene_sets, fitted)), training.n_classes)
         return self
-
-
-def positive_setting(
-    estimator: Any, name: str, kind: type = Integral, optional: bool = False
-) -> Any:
-    """A setting that must be above 0; the learners take 0 for "the default"."""
-    value = getattr(estimator, name)
-    if optional and value is None:
-        return 0
-    return check_scalar(value, name, kind, min_val=0, include_boundaries="neither")

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import check_cv
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from bigexpr.errors import InputError
+from bigexpr.learn.estimator_checks import FLOATS, class_codes
 from bigexpr.learn.path import Folds, cross_validate_path
 from bigexpr.validation.splits import donor_folds
 
@@ -68,12 +68,9 @@ class LogisticPathCV(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """`X` is (sample, gene), `groups` names each sample's donor, and `weights` is glmnet's."""
         # The path finds values that are not finite by itself, which saves a pass over X.
-        features, labels = validate_data(
-            self, X, y, dtype=[np.float64, np.float32], ensure_all_finite=False
-        )
-        check_classification_targets(labels)
+        features, labels = validate_data(self, X, y, dtype=FLOATS, ensure_all_finite=False)
         check_consistent_length(labels, groups)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self.classes_, codes = class_codes(labels)
         folds: Folds
         if isinstance(self.cv, Integral):
             if self.cv < 2:

@@ -33,12 +33,14 @@ def fit_penalised(
     final = path
     if max_genes is not None and path.n_genes[chosen] > max_genes:
         # Where the path has so few genes, it is shrunk too hard ever to call a small class.
-        panel = np.sort(path.genes[_order_of_entry(path)[:max_genes]])
+        first = _order_of_entry(path)[:max_genes]
+        panel = np.sort(path.genes[first])
         final = cross_validate_path(features[:, panel], codes, folds, l1_ratio=_PANEL_L1_RATIO)
         final = replace(final, genes=panel[final.genes], deviations=path.deviations)
-        chosen = int(np.argmax(path.n_genes >= max_genes))
+        chosen = int(_entry_steps(path)[first].max())
         method += (
-            f" As that has over {max_genes} genes, the first {max_genes} to enter the path were "
+            f" As that has over {max_genes} genes, the first {max_genes} to enter the path"
+            f"{', for each class in turn,' * (path.intercepts.shape[1] > 1)} were "
             "refitted by themselves, with a ridge-like penalty chosen in the same way."
         )
 
@@ -75,11 +77,22 @@ def _for_every_class(values: np.ndarray) -> np.ndarray:
     return np.insert(values, 0, 0, axis=1) if values.shape[1] == 1 else values
 
 
+def _entry_steps(path: PathFit) -> np.ndarray:
+    return path.coefficients.any(axis=1).argmax(axis=0)
+
+
 def _order_of_entry(path: PathFit) -> np.ndarray:
-    """Positions among `path.genes`. Of those that enter together, the stronger comes first."""
-    sizes = np.abs(path.coefficients).max(axis=1) * path.deviations[path.genes]
-    entry = (sizes > 0).argmax(axis=0)
-    return np.lexsort([-sizes[entry, np.arange(len(entry))], entry])
+    """Positions among `path.genes`. Of those that enter together, the stronger comes first.
+
+    Classes take turns, or those that are easiest to tell would fill the panel.
+    """
+    sizes = np.abs(path.coefficients) * path.deviations[path.genes]
+    entry = _entry_steps(path)
+    on_entry = sizes[entry, :, np.arange(len(entry))]
+    order = np.lexsort([-on_entry.max(axis=1), entry])
+    owners = np.eye(sizes.shape[1], dtype=bool)[on_entry[order].argmax(axis=1)]
+    turns = owners.cumsum(axis=0)[owners]
+    return order[np.argsort(turns, kind="stable")]
 
 
 def _method(path: PathFit, n_folds: int, l1_ratio: float) -> str:

@@ -12,9 +12,15 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from bigexpr.errors import InputError
+from bigexpr.learn.estimator_checks import (
+    FLOATS,
+    checked_training,
+    class_codes,
+    positive_setting,
+    seed_of,
+)
 from bigexpr.learn.forest import RANKING_TREES, forest_importance
 from bigexpr.learn.gene_clusters import cluster_genes
-from bigexpr.learn.learners import FLOATS, checked_training, class_codes, positive_setting, seed_of
 from bigexpr.learn.selection import largest, one_from_each, passing_genes
 from bigexpr.preprocess.anova import matrix_moments
 from bigexpr.preprocess.nonspecific import filter_probes, matrix_iqr

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from bigexpr import journal
 from bigexpr.errors import InputError
+from bigexpr.learn.estimator_checks import FLOATS
 from bigexpr.preprocess.expression_filter import GeneFilter
 from bigexpr.preprocess.normalization import SCALES, Normalization, fit_normalization, rescale
 from bigexpr.preprocess.unit_inference import (
@@ -28,9 +29,7 @@ class _SequencingStep(BaseEstimator):
     unit: str | None
 
     def _matrix(self, X: Any, fitting: bool) -> Matrix:
-        values = validate_data(
-            self, X, reset=fitting, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
-        )
+        values = validate_data(self, X, reset=fitting, dtype=FLOATS, ensure_all_finite="allow-nan")
         if fitting:
             self.unit_ = str(_settle(self.unit, values))
         unit = Unit.parse(self.unit_)

@@ -50,8 +50,16 @@ def build(found: Prediction) -> Report:
         ],
         methods=f"A classifier ({model.recipe}) of the column “{model.label}” was trained on "
         f"{counted(sum(model.class_sizes), 'sample')}. {model.method} The classifier was "
-        f"applied to {counted(len(table), 'sample')}. {_ADAPTED[found.adapt]}",
+        f"applied to {counted(len(table), 'sample')}. {_ADAPTED[found.adapt]}{_filling(found)}",
     )
+
+
+def _filling(found: Prediction) -> str:
+    most = found.predictions["missing_weight"].max()
+    return (
+        f" Missing genes, with up to {most:.1%} of the model's weight, were set midway between the "
+        "classes' training means."
+    ) * bool(most > 0)
 
 
 def _score_name(found: Prediction) -> str:

@@ -11,8 +11,6 @@ from bigexpr.errors import counted
 from bigexpr.store.barcodes import barcode_donor
 from bigexpr.store.cells import column_cells, column_key, folded, is_missing
 
-__all__ = ["barcode_donor", "resolve_donors"]
-
 _ID = r"(submitter)?(id|identifier|barcode|name|number|num|no|nr|code)"
 _DONOR_COLUMN = re.compile(
     rf"(bcr|submitted|unique|study|source)?(patient|donor|subject|individual|participant)s?({_ID})?"

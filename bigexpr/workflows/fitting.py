@@ -35,6 +35,7 @@ class Fitted:
     model: Model
     recipe_fit: RecipeFit
     kept: np.ndarray
+    n_passed: int
     n_screened: int | None
 
 
@@ -43,6 +44,7 @@ class _Normalised:
     kept: np.ndarray
     levels: Matrix
     features: Matrix
+    passed: np.ndarray  # (kept gene,) those that the classifier may be given
     method: str
     normalization: Normalization | None = None
     printed_tmm: PrintedTMM | None = None
@@ -57,7 +59,7 @@ def fit_model(cohort: Cohort, plan: Plan, seed: int) -> Fitted:
         moments = level_moments = matrix_moments(normalised.levels, codes)
         if normalised.features is not normalised.levels:
             moments = matrix_moments(normalised.features, codes)
-        genes, selection = _input_genes(normalised.features, moments, n_screened)
+        genes, selection = _input_genes(normalised, moments, n_screened)
         inputs = _describe(moments, genes)
         features = _reduced_matrix(normalised.features, inputs, moments)
         fit = _fit_classifier(features, cohort, plan, seed)
@@ -87,7 +89,7 @@ def fit_model(cohort: Cohort, plan: Plan, seed: int) -> Fitted:
         profile=profile,
         fingerprints=prints,
     )
-    return Fitted(model, fit, normalised.kept, n_screened)
+    return Fitted(model, fit, normalised.kept, int(normalised.passed.sum()), n_screened)
 
 
 def _screen_size(cohort: Cohort, plan: Plan) -> int | None:
@@ -107,10 +109,11 @@ def _normalise(cohort: Cohort, plan: Plan, in_memory: bool) -> _Normalised:
     if not matrix.unit.is_sequencing:
         if is_printed:
             raise InputError(f"--recipe {PRINTED_RECIPE} is for RNA-seq. Use --recipe lasso.")
-        kept, method = _filter_probes(matrix, plan)
-        levels = _float32_genes(matrix, kept)
+        # The model holds every probe: another tissue shows best in those that are flat in this one.
+        every_gene = np.arange(matrix.n_genes)
+        levels = _float32_genes(matrix, every_gene)
         levels = levels.load() if in_memory else levels
-        return _Normalised(kept, levels, levels, method)
+        return _Normalised(every_gene, levels, levels, *_filter_probes(matrix, plan))
 
     classes = None if is_printed and len(cohort.classes) == 2 else cohort.codes
     fit = fit_normalization(matrix, plan.quantile, plan.min_expression, classes)
@@ -122,16 +125,17 @@ def _normalise(cohort: Cohort, plan: Plan, in_memory: bool) -> _Normalised:
         features = levels if printed is None else printed.scaled_matrix(fit)
     kept = np.flatnonzero(fit.kept)
     method = _sequencing_method(plan, len(kept), by_class=classes is not None)
-    return _Normalised(kept, levels, features, method, fit.frozen, printed)
+    passed = np.ones(len(kept), dtype=bool)
+    return _Normalised(kept, levels, features, passed, method, fit.frozen, printed)
 
 
 def _filter_probes(matrix: Matrix, plan: Plan) -> tuple[np.ndarray, str]:
-    """The positions of the genes kept, and a sentence on the filter if there was one."""
+    """Which genes pass, and a sentence on the filter if there was one."""
     if plan.low_variance is None and not plan.is_classic:
-        return np.arange(matrix.n_genes), ""
+        return np.ones(matrix.n_genes, dtype=bool), ""
     share = _LOW_VARIANCE if plan.low_variance is None else plan.low_variance
-    kept = np.flatnonzero(fit_nonspecific(matrix, share).kept)
-    return kept, f"The non-specific filter (IQR quantile {share:g}) kept {len(kept):,} genes."
+    passed = fit_nonspecific(matrix, share).kept
+    return passed, f"The non-specific filter (IQR quantile {share:g}) kept {passed.sum():,} genes."
 
 
 def _float32_genes(matrix: Matrix, genes: np.ndarray) -> Matrix:
@@ -141,13 +145,14 @@ def _float32_genes(matrix: Matrix, genes: np.ndarray) -> Matrix:
 
 
 def _input_genes(
-    features: Matrix, moments: ClassMoments, n_screened: int | None
+    normalised: _Normalised, moments: ClassMoments, n_screened: int | None
 ) -> tuple[np.ndarray, str]:
     """The genes to give the classifier, and a sentence on how they were chosen."""
+    features = normalised.features
     ids, sentences = features.genes.index, []
     eligible = 2 * moments.counts.sum(axis=0) >= features.n_samples
     journal.changed("gene", ids[~eligible], "not used, mostly missing")
-    genes = np.flatnonzero(eligible)
+    genes = np.flatnonzero(eligible & normalised.passed)
     if not (moments.pooled_deviations()[genes] > 0).any():
         raise InputError("No gene varies among the training samples. Check the matrix.")
     if n_screened is not None and n_screened < len(genes):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 from bigexpr.errors import InputError, suggest
@@ -43,8 +44,8 @@ class Plan:
         if self.param_grid is not None and self.estimator is None:
             raise InputError("param_grid needs the estimator that it is for.")
         for option, count in (("--max-genes", self.max_genes), ("--screen", self.screen)):
-            if count is not None and count < 1:
-                raise InputError(f"{option} must be at least 1, not {count}.")
+            if count is not None and not (isinstance(count, Integral) and count >= 1):
+                raise InputError(f"{option} must be at least 1, and whole, not {count}.")
         unbounded = self.is_classic or self.recipe == "ranks" or self.estimator is not None
         if self.max_genes and unbounded:
             raise InputError(

@@ -111,7 +111,7 @@ def call_samples(
             f"No sample can be called: in {examples(names)} the model's genes are all zero or "
             "mostly missing. Check the matrix."
         )
-    journal.changed("sample", names[calls.is_empty], "left out, all zero")
+    journal.changed("sample", names[calls.is_empty], "left out, all zero or missing")
     journal.changed("sample", names[gutted], "left out, lacking over half of the model's weight")
 
     model, calls, names = caller.model, calls.take(called), names[called]

@@ -42,6 +42,7 @@ class Training:
         cross_validation: for small cohorts, the whole procedure repeated over all samples.
         splitter: what made its folds.
         stress: see `stress_test`; empty without test samples.
+        n_passed: how many genes passed the filter.
         n_screened: how many genes the screen kept, if there was one.
         validation_method: how the model was checked, as sentences to follow `model.method`.
     """
@@ -55,6 +56,7 @@ class Training:
     cross_validation: Scores | None
     splitter: DonorKFold | None
     stress: pd.DataFrame
+    n_passed: int
     n_screened: int | None
     validation_method: str
 
@@ -106,6 +108,7 @@ def train(cohort: Cohort, plan: Plan, holdout: Holdout, seed: int) -> Training:
         cross_validation=cross_validation,
         splitter=splitter,
         stress=stress,
+        n_passed=fitted.n_passed,
         n_screened=fitted.n_screened,
         validation_method=_method(cohort, holdout, is_train, is_test, splitter),
     )

@@ -8,7 +8,7 @@ def test_the_leukaemia_tutorial(tmp_path):
     run_commands("tutorial-leukaemia.md", tmp_path)
     assert len(pd.read_csv(tmp_path / "both" / "ranking.tsv", sep="\t")) == 58
     calls = pd.read_csv(tmp_path / "t-cell" / "predictions.tsv", sep="\t")
-    assert calls["flags"].str.contains("unlike-training").mean() > 0.9
+    assert calls["flags"].str.contains("unlike-training", na=False).mean() > 0.9
 
 
 def test_the_examples_of_grids(tmp_path):

@@ -135,7 +135,7 @@ def test_an_empty_sample_is_named_and_left_out(trained, fresh):
     result = trained.model.predict(fresh.matrix(fresh.table.assign(n2=0)), label="label")
     assert "n2" not in result.predictions["sample"].tolist()
     assert result.metrics["n_scored"] == 29
-    assert ["sample", "n2", "left out, all zero"] in result.run.changes().values.tolist()
+    assert ["sample", "n2", "left out, all zero or missing"] in result.run.changes().values.tolist()
 
 
 def test_unknown_labels_need_class(trained, fresh):
@@ -275,3 +275,8 @@ def test_a_class_that_matches_nothing_is_a_warning(trained, fresh):
 def test_a_folder_is_not_a_model(fresh, tmp_path):
     with pytest.raises(bigexpr.InputError, match=r"is a folder\. Give the model\.zip"):
         bigexpr.predict(tmp_path, fresh.matrix())
+
+
+def test_the_methods_tell_of_genes_that_were_filled_in(trained, fresh):
+    assert "midway" not in trained.model.predict(fresh.matrix()).to_html()
+    assert "midway" in trained.model.predict(fresh.matrix(fresh.table.iloc[3:])).to_html()

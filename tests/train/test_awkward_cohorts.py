@@ -135,3 +135,11 @@ def test_a_terminal_without_the_letters_gets_escapes(run_bigexpr, tmp_path):
     assert r"called é  called \u5065\u5eb7" in done.stdout
     assert "UserWarning" not in done.stderr
     assert "Warning: Glyph" in done.stderr
+
+
+def test_a_lasso_panel_has_a_gene_for_every_class():
+    many = cohorts.counts({f"c{number}": 18 for number in range(6)}, 300)
+    many.table.iloc[:20, :18] *= 8
+    result = bigexpr.train(many.matrix(), "label", recipe="lasso", max_genes=6)
+    marked = many.table.index.get_indexer(result.coefficients["gene"]) // cohorts.N_MARKERS
+    assert sorted(marked) == list(range(6))

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
 from bigexpr import InputError, journal
-from bigexpr.validation.donors import barcode_donor, resolve_donors
+from bigexpr.store.barcodes import barcode_donor
+from bigexpr.validation.donors import resolve_donors
 from bigexpr.validation.labels import choose_positive, require_classes, resolve_labels
 
 
