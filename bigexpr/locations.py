@@ -168,13 +168,16 @@ class _Remote(io.RawIOBase):
         super().close()
 
 
-def write_bytes(location: Location, content: bytes) -> None:
+def write_bytes(location: Location, content: bytes | memoryview) -> None:
     """Write one file, making its folder if need be."""
     if is_remote(location):
         system, path = filesystem(location)
         with reaching(location):
-            system.pipe_file(path, content)
+            system.pipe_file(path, bytes(content))
     else:
-        file = Path(absolute(location))
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
+        file = Path(os.fspath(location).removeprefix("file://")).expanduser()
+        try:
+            file.write_bytes(content)
+        except FileNotFoundError:  # Not asked first, since a store has thousands to a folder.
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)

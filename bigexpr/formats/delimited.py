@@ -22,7 +22,7 @@ from bigexpr.formats.line_parser import BadLineError, LineParser
 from bigexpr.formats.read_ahead import read_ahead
 from bigexpr.formats.streams import open_content
 
-BLOCK_BYTES = 2**21
+BLOCK_BYTES = 2**22
 _HEAD_LINES, _HEAD_BYTES, _LONG_LINES, _PREAMBLE_LINES = 100, 2**16, 5, 100_000
 
 
@@ -136,7 +136,7 @@ class TextGrid(Grid):
                 yield from self.numbered(map(parse, blocks))
                 return
             # With many cores inflating is the slowest step, and goes on while a band is written.
-            depth = 2 if self.is_plain else min(cluster.resources().memory // 2**26, 32) + 2
+            depth = 2 if self.is_plain else min(cluster.resources().memory // 2**27, 46) + 2
             with (
                 journal.progress(f"Reading {self.name}", 1.0) as advance,
                 read_ahead(blocks, depth) as ready,

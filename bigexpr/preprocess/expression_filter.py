@@ -32,9 +32,9 @@ class Tally:
 
     @classmethod
     def empty(cls, n_groups: int, n_genes: int) -> "Tally":
-        counts = np.zeros((2, n_groups, n_genes), np.int32)
-        extremes = (np.full(counts[0].shape, end, np.float32) for end in (-np.inf, np.inf, -np.inf))
-        return cls(*counts, *extremes, np.empty((0, 2), np.int64))
+        seen, count = np.zeros((2, n_groups, n_genes), np.int32)
+        below, above, top = (np.full(seen.shape, end * np.inf, np.float32) for end in (-1, 1, -1))
+        return cls(seen, count, below, above, top, np.empty((0, 2), np.int64))
 
     def merge(self, other: "Tally") -> "Tally":
         return Tally(

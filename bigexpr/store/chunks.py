@@ -4,6 +4,7 @@ They are ordinary Zarr 3 chunks: Blosc LZ4, then a CRC-32C. Going through zarr-p
 more than the decoding does, on one thread, and it would fill in a chunk that is missing.
 """
 
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ from bigexpr import locations
 from bigexpr.errors import InputError
 from bigexpr.store.sources import MOST_BLOCK_VALUES, Source, as_slice, split_by
 
-# With half the values zero, a gene's samples side by side pack best, and best unshuffled.
+# A gene's samples lie side by side and unshuffled, so that its zeros make runs.
 BLOSC = {"cname": "lz4", "clevel": 1, "shuffle": "noshuffle"}
-_CHUNK_VALUES = 2**17
-_CHUNK_SAMPLES = 32
+_CHUNK_VALUES = 2**18
+_CHUNK_SAMPLES = 64
 # The CRC-32C of any bytes followed by their own.
 _INTACT = 0x48674BC7
 
@@ -129,17 +130,19 @@ class Chunks(Source):
     def write(self, values: np.ndarray, gene: int, sample: int) -> None:
         """Write (gene, sample) values whose first cell starts a chunk. Twice is harmless."""
         import google_crc32c
-        from numcodecs import blosc
+
+        from bigexpr.store.packing import pack, packed_room
 
         height, width = self.chunk
         chunk = np.empty(self.chunk, self.dtype)
+        room = np.empty(packed_room(chunk.nbytes) + 4, np.uint8)
         for top in range(0, values.shape[0], height):
             for left in range(0, values.shape[1], width):
                 part = values[top : top + height, left : left + width]
                 if part.shape != self.chunk:
                     chunk.fill(np.nan)
                 chunk[: part.shape[0], : part.shape[1]] = part
-                packed = blosc.compress(chunk, b"lz4", 1, blosc.NOSHUFFLE)
+                end = pack(chunk, room)
+                struct.pack_into("<I", room.data, end, google_crc32c.value(room[:end]))
                 key = f"expression/c/{(gene + top) // height}/{(sample + left) // width}"
-                content = packed + google_crc32c.value(packed).to_bytes(4, "little")
-                locations.write_bytes(locations.join(self.store, key), content)
+                locations.write_bytes(locations.join(self.store, key), room[: end + 4].data)
