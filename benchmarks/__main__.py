@@ -24,7 +24,7 @@ def cells(timing):
 @click.argument("names", nargs=-1, type=click.Choice(JOBS))
 @click.option("--full", is_flag=True, help="Add the jobs at full Toil size (20 GB of disk).")
 @click.option("--repeats", default=3, help="Runs of each command; the fastest counts.")
-@click.option("--seed", default=1, help="Seed of the generated data.")
+@click.option("--seed", default=7, help="Seed of the generated data.")
 @click.option(
     "--folder",
     type=Path,

@@ -81,7 +81,7 @@ class Bench:
     folder: Path
     full: bool = False
     repeats: int = 3
-    seed: int = 1
+    seed: int = 7
 
     def best(self, *command, repeats=None):
         """The fastest of several runs, so that compiled kernels are cached."""

@@ -24,6 +24,7 @@ from bigexpr.store.unit import Unit
 _DECIMALS = 4
 _BLOCK_VALUES = 250_000
 _N_FACTORS = 24
+_FRACTIONAL_SHARE = 1 / 3  # of the genes, as in real RSEM output
 # Well expressed, scarce and silent genes: their share, and the mean and spread of their log2 count.
 _GENE_KINDS = np.array([[0.26, 9.2, 1.8], [0.26, 1.7, 2.2], [0.48, -6.7, 2.2]])
 
@@ -136,7 +137,7 @@ def _plan(n_samples: int, n_genes: int, seed: int, design: Design) -> _Cohort:
     n_tissues = design.get("n_tissues", 30 if len(names) >= 5000 else 1)
     samples = invent_sheet(names, n_tissues, sample_rng)
     noise = gene_rng.uniform(0.25, 0.7, len(genes)).astype(np.float32)
-    fractional = gene_rng.random(len(genes)) < 0.06
+    fractional = gene_rng.random(len(genes)) < _FRACTIONAL_SHARE
     scores = _scores(samples, sample_rng)
     loadings = _loadings(genes, len(scores), design.get("signal", 1.0), gene_rng)
     return _Cohort(genes, samples, loadings, scores, noise, fractional, seed)
