@@ -7,20 +7,20 @@ __version__ = "0.1.0"
 
 # Public names load on first use, so that a command imports only the libraries that it needs.
 _PUBLIC = {
-    "AnovaFilter": "bigexpr.learn.selectors",
-    "ClusterEnsemble": "bigexpr.learn.learners",
+    "AnovaFilter": "bigexpr.learn.estimators.selectors",
+    "ClusterEnsemble": "bigexpr.learn.estimators.learners",
     "DonorKFold": "bigexpr.validation.splits",
-    "ExpressionFilter": "bigexpr.learn.transformers",
-    "ForestClassifier": "bigexpr.learn.learners",
-    "ForestRanking": "bigexpr.learn.selectors",
-    "GeneClusters": "bigexpr.learn.selectors",
+    "ExpressionFilter": "bigexpr.learn.estimators.transformers",
+    "ForestClassifier": "bigexpr.learn.estimators.learners",
+    "ForestRanking": "bigexpr.learn.estimators.selectors",
+    "GeneClusters": "bigexpr.learn.estimators.selectors",
     "InputError": "bigexpr.errors",
-    "KNNClassifier": "bigexpr.learn.learners",
-    "LogisticPathCV": "bigexpr.learn.logistic_path_cv",
+    "KNNClassifier": "bigexpr.learn.estimators.learners",
+    "LogisticPathCV": "bigexpr.learn.estimators.logistic_path_cv",
     "Model": "bigexpr.api.predict",
-    "NonSpecificFilter": "bigexpr.learn.selectors",
-    "SVMClassifier": "bigexpr.learn.learners",
-    "TMMNormalizer": "bigexpr.learn.transformers",
+    "NonSpecificFilter": "bigexpr.learn.estimators.selectors",
+    "SVMClassifier": "bigexpr.learn.estimators.learners",
+    "TMMNormalizer": "bigexpr.learn.estimators.transformers",
     "compare": "bigexpr.api.compare",
     "convert": "bigexpr.api.convert",
     "demo": "bigexpr.api.demo",
@@ -75,15 +75,20 @@ if TYPE_CHECKING:
     from bigexpr.api.predict import Model, load_model, predict
     from bigexpr.api.train import train
     from bigexpr.errors import InputError
-    from bigexpr.learn.learners import (
+    from bigexpr.learn.estimators.learners import (
         ClusterEnsemble,
         ForestClassifier,
         KNNClassifier,
         SVMClassifier,
     )
-    from bigexpr.learn.logistic_path_cv import LogisticPathCV
-    from bigexpr.learn.selectors import AnovaFilter, ForestRanking, GeneClusters, NonSpecificFilter
-    from bigexpr.learn.transformers import ExpressionFilter, TMMNormalizer
+    from bigexpr.learn.estimators.logistic_path_cv import LogisticPathCV
+    from bigexpr.learn.estimators.selectors import (
+        AnovaFilter,
+        ForestRanking,
+        GeneClusters,
+        NonSpecificFilter,
+    )
+    from bigexpr.learn.estimators.transformers import ExpressionFilter, TMMNormalizer
     from bigexpr.validation.splits import DonorKFold
 
 

@@ -10,15 +10,15 @@ from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
 from bigexpr.errors import InputError
-from bigexpr.learn.grid import Grid, resolve_grid
+from bigexpr.learn.classic.grid import Grid, resolve_grid
 from bigexpr.locations import Location
 from bigexpr.report.tables import to_text
 from bigexpr.validation.labels import Classes
 from bigexpr.validation.metrics import Estimate
-from bigexpr.workflows import compare as comparing
-from bigexpr.workflows import rank as ranking
-from bigexpr.workflows.checkpoints import Checkpoints
-from bigexpr.workflows.trials import TRIALS_FILE, merge_trials, read_trials
+from bigexpr.workflows.compare import comparing
+from bigexpr.workflows.compare import rank as ranking
+from bigexpr.workflows.compare.checkpoints import Checkpoints
+from bigexpr.workflows.compare.trials import TRIALS_FILE, merge_trials, read_trials
 
 if TYPE_CHECKING:
     from bigexpr.report.page import Report

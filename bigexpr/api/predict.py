@@ -10,8 +10,8 @@ from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
 from bigexpr.errors import counted
-from bigexpr.learn import model_file
-from bigexpr.learn.model import Model as FrozenModel
+from bigexpr.learn.model import file as model_file
+from bigexpr.learn.model.frozen import Model as FrozenModel
 from bigexpr.locations import Location
 from bigexpr.report.scores_text import VOTE_SHARES, flags_text, scores_text
 from bigexpr.report.tables import to_text

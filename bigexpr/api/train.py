@@ -11,17 +11,17 @@ from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
 from bigexpr.errors import InputError, counted
-from bigexpr.learn import model_file
+from bigexpr.learn.model import file as model_file
 from bigexpr.locations import Location
 from bigexpr.report.scores_text import VOTE_SHARES, flags_text, scores_text
 from bigexpr.report.tables import to_text
 from bigexpr.store.selection import Conditions
 from bigexpr.validation.labels import Classes
 from bigexpr.validation.metrics import scores_json
-from bigexpr.workflows import train as workflow
 from bigexpr.workflows.cohort import findable_genes, label_cohort, with_positive
 from bigexpr.workflows.loading import load_gene_ids
-from bigexpr.workflows.plan import Plan
+from bigexpr.workflows.train import training as workflow
+from bigexpr.workflows.train.plan import Plan
 
 if TYPE_CHECKING:
     from bigexpr.report.page import Report

@@ -8,7 +8,7 @@ import numpy as np
 class Classifier(Protocol):
     """A frozen dataclass of arrays, numbers, text, other such dataclasses and tuples of them.
 
-    That is all that a model file can hold; its class must be listed in `model_file.py`. Its module
+    That is all that a model file can hold; its class must be listed in `model/file.py`. Its module
     must not import scikit-learn, which would double the time that `predict` takes.
 
     `features` is (sample, gene): log2 CPM of the kept genes, or `normalized` values as they are,

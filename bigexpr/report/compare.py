@@ -20,7 +20,7 @@ from bigexpr.report.charts.chart import (
 from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Highlight, Report, Section, Table
-from bigexpr.workflows.rank import LEVEL, TOP, Comparison
+from bigexpr.workflows.compare.rank import LEVEL, TOP, Comparison
 
 _LONGEST_NAME = 60
 _MOST_GENES, _MOST_SELECTIONS = 20, 3

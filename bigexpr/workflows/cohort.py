@@ -7,7 +7,7 @@ import pandas as pd
 
 from bigexpr import journal
 from bigexpr.errors import InputError
-from bigexpr.learn.fingerprints import copy_digests
+from bigexpr.learn.model.fingerprints import copy_digests
 from bigexpr.preprocess.samples import sample_health, usable_positions
 from bigexpr.store.gene_matching import match_genes
 from bigexpr.store.matrix import Matrix

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bigexpr.learn.class_genes import SIGNIFICANCE, ClassGenes
+from bigexpr.learn.classic.class_genes import SIGNIFICANCE, ClassGenes
 from bigexpr.preprocess.covariates import Covariate
 from bigexpr.preprocess.embedding import Embedding
 from bigexpr.preprocess.summaries import ValueSummary

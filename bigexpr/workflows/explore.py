@@ -7,7 +7,7 @@ import pandas as pd
 
 from bigexpr import cluster, journal
 from bigexpr.errors import InputError, counted, examples
-from bigexpr.learn.class_genes import ClassGenes, find_class_genes
+from bigexpr.learn.classic.class_genes import ClassGenes, find_class_genes
 from bigexpr.preprocess import covariates as sheet
 from bigexpr.preprocess.covariates import Covariate
 from bigexpr.preprocess.embedding import SCREENED_GENES, Embedding, embed, embedding_bytes

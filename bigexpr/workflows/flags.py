@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bigexpr.learn.calls import Caller, Calls
+from bigexpr.learn.model.calls import Caller, Calls
 
 FLAGS = {
     "unlike-training": "further from every class than 99% of the training samples",

@@ -20,7 +20,7 @@ def describe(location: Location) -> dict[str, Any]:
 
 
 def _describe_model(location: Location) -> dict[str, Any]:
-    from bigexpr.learn.model_file import FORMAT_VERSION, read_model
+    from bigexpr.learn.model.file import FORMAT_VERSION, read_model
     from bigexpr.workflows.signature import signature_table
 
     model = read_model(location)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from bigexpr import journal
 from bigexpr.errors import InputError, counted, examples, suggest
-from bigexpr.learn.calls import Caller, Calls
-from bigexpr.learn.model import Model
+from bigexpr.learn.model.calls import Caller, Calls
+from bigexpr.learn.model.frozen import Model
 from bigexpr.preprocess.anova import ClassMoments
 from bigexpr.preprocess.normalization import fit_normalization
 from bigexpr.preprocess.printed_tmm import PRINTED_CAUTION, PrintedTMM

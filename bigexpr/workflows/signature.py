@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bigexpr.learn.linear import LinearClassifier
-from bigexpr.learn.model import Model
+from bigexpr.learn.model.frozen import Model
 from bigexpr.store.annotation import gene_symbols
 
 

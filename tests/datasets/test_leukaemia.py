@@ -6,9 +6,9 @@ import pytest
 
 import bigexpr
 from bigexpr.datasets.leukaemia import all_matrix
-from bigexpr.learn.forest import forest_importance
-from bigexpr.learn.gene_clusters import cluster_genes
-from bigexpr.learn.training import TrainingSet
+from bigexpr.learn.classic.forest import forest_importance
+from bigexpr.learn.classic.gene_clusters import cluster_genes
+from bigexpr.learn.classic.training import TrainingSet
 from bigexpr.preprocess.anova import matrix_moments
 from bigexpr.preprocess.nonspecific import fit_nonspecific
 

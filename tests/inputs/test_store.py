@@ -129,7 +129,7 @@ def test_altered_metadata_are_refused(change, store):
 
 def test_version_1_still_opens():
     """Written by bigexpr 0.1.0 with `convert`; never write it again."""
-    dataset = bigexpr.open(Path(__file__).parents[1] / "data" / "store-v1.zarr")
+    dataset = bigexpr.open(Path(__file__).parents[1] / "data" / "format-1" / "store.zarr")
     np.testing.assert_array_equal(dataset.expression, np.float32([[0, 1.585], [10.2479, np.nan]]))
     assert (dataset.unit, dataset.pseudocount) == ("log2-counts", 1)
     coordinates = {name: values.values.tolist() for name, values in dataset.coords.items()}

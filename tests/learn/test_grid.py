@@ -9,13 +9,13 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 
 from bigexpr import InputError, journal
-from bigexpr.learn import selection, trial
-from bigexpr.learn.forest import Forest
-from bigexpr.learn.grid import resolve_grid
-from bigexpr.learn.neighbours import Knn
-from bigexpr.learn.svm import Svm
-from bigexpr.learn.trial import ReducedCohort, try_draw
-from bigexpr.learn.workflow import fit_workflow, parse_workflow
+from bigexpr.learn.classic import selection, trial
+from bigexpr.learn.classic.forest import Forest
+from bigexpr.learn.classic.grid import resolve_grid
+from bigexpr.learn.classic.neighbours import Knn
+from bigexpr.learn.classic.svm import Svm
+from bigexpr.learn.classic.trial import ReducedCohort, try_draw
+from bigexpr.learn.classic.workflow import fit_workflow, parse_workflow
 
 SMALL = [
     f"{genes}+{learner}"

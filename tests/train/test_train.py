@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
 import bigexpr
-from bigexpr.learn import model_file
+from bigexpr.learn.model import file as model_file
 from bigexpr.validation.splits import donor_folds
 from tests import cohorts, definitions
 

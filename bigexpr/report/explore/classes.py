@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bigexpr.learn.class_genes import ClassGenes
+from bigexpr.learn.classic.class_genes import ClassGenes
 from bigexpr.report.charts import axes, colours, common
 from bigexpr.report.charts.chart import (
     FULL_WIDTH,

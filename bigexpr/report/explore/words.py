@@ -1,8 +1,8 @@
 """What `explore` found, and how, in words."""
 
 from bigexpr.errors import counted
-from bigexpr.learn import class_genes
-from bigexpr.learn.forest import RANKING_TREES
+from bigexpr.learn.classic import class_genes
+from bigexpr.learn.classic.forest import RANKING_TREES
 from bigexpr.preprocess import tsne
 from bigexpr.report import wording
 from bigexpr.report.charts.text import shortened

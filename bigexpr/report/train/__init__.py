@@ -7,7 +7,7 @@ from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Highlight, Report
 from bigexpr.report.scores_text import VOTE_SHARES
 from bigexpr.report.train import genes, trust
-from bigexpr.workflows.train import Training
+from bigexpr.workflows.train.training import Training
 
 
 def build(training: Training) -> Report:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bigexpr.learn.recipe_fit import Tuning
+from bigexpr.learn.recipes.fit import Tuning
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.axes import Axis
 from bigexpr.report.charts.chart import (
@@ -22,7 +22,7 @@ from bigexpr.report.charts.chart import (
 from bigexpr.report.charts.colours import ACCENT, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section
-from bigexpr.workflows.train import Training
+from bigexpr.workflows.train.training import Training
 
 _MOST_GENES, _MOST_PATHS, _NAMED_PATHS = 30, 80, 8
 

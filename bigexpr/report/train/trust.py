@@ -22,7 +22,7 @@ from bigexpr.report.charts.colours import NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section, Table
 from bigexpr.workflows.predict import Prediction
-from bigexpr.workflows.train import Training
+from bigexpr.workflows.train.training import Training
 
 _MOST_NAMED = 12
 

@@ -1,0 +1,1 @@
+"""The workflows that `compare` ranks: a gene selection, then an SVM, neighbours or a forest."""

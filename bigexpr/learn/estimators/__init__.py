@@ -1,0 +1,1 @@
+"""The steps as scikit-learn estimators. Only this package imports scikit-learn at the top."""

@@ -1,0 +1,1 @@
+"""Recipes: from normalised features and labels to a linear classifier."""

@@ -1,0 +1,1 @@
+"""`train`. `training.py` reads like its method; the rest are its steps."""
