@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from bigexpr import cluster
+
 BLOCK_VALUES = 2**21
 MOST_BLOCK_VALUES = 2**23
 
@@ -135,7 +137,7 @@ def _compute(block: Any) -> np.ndarray:
             try:
                 distributed.get_worker()
             except ValueError:
-                return block.compute()
+                return block.compute(scheduler=cluster.resources().client)
             with distributed.worker_client() as client:
                 return client.compute(block).result()
     return block.compute(scheduler="synchronous")
