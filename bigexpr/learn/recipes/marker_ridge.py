@@ -25,6 +25,7 @@ _AVERAGED = 4  # a step averages the list of its depth with the three before it
 _DEFAULT_STEP = 3
 _SHORTEST_STEP = 2  # fewer genes than this cannot spare the ones that new data lack
 _MOST_GENES = 3000
+_OVERHEAD_BYTES = 400_000_000
 _CLEAR_GAIN = 0.01  # in log-loss; on separable classes, smaller gains are only sharper odds
 _LENGTH_COST = 0.01  # for each step past the default, since a long list is harder to read
 
@@ -57,7 +58,15 @@ def fit_marker_ridge(
     folds = donor_folds(codes, donors, N_FOLDS, seed)
     held_out = [folds == fold for fold in range(-1, folds.max() + 1)]
     most = min(max_genes or _MOST_GENES, _MOST_GENES)
-    whole, *parts = cluster.map_threads(_fit_ladder, held_out, features, codes, sequencing, most)
+    width = min(most, features.shape[1], DEPTHS[-1] * (codes.max() + 1))
+    each, held = (
+        8 * width * (2 * len(codes) + 3 * min(width, len(codes))),
+        _OVERHEAD_BYTES + features.nbytes,
+    )
+    cluster.require_memory(held + each, "The auto recipe", "use fewer genes with --max-genes")
+    with cluster.threads_within(each, held):
+        ladders = cluster.map_threads(_fit_ladder, held_out, features, codes, sequencing, most)
+        whole, *parts = ladders
 
     scores = np.empty((len(PENALTIES), len(DEPTHS), len(codes), codes.max() + 1))
     for ladder, rows in zip(parts, held_out[1:], strict=True):
@@ -157,7 +166,8 @@ def _window(step: int) -> slice:
 def _ridge(values: np.ndarray, targets: np.ndarray, ignored: np.ndarray | None) -> np.ndarray:
     """(penalty, class, gene) weights, at right angles to `ignored`; by the smaller Gram matrix."""
     if ignored is not None:
-        values = values - np.outer(values @ ignored, ignored / (ignored @ ignored))
+        along = np.outer(values @ ignored, ignored / (ignored @ ignored))
+        values = np.subtract(values, along, out=along)
     n_samples, n_genes = values.shape
     is_wide = n_genes > n_samples
     gram = values @ values.T if is_wide else values.T @ values
