@@ -32,7 +32,7 @@ def test_the_b_cell_samples_are_those_of_the_study():
 def test_the_files_lose_nothing(tmp_path):
     matrix_file, sheet_file = bigexpr.datasets.write_all(tmp_path / "new", b_cell=True)
     matrix = all_matrix(b_cell=True)
-    read = pd.read_csv(matrix_file, sep="\t", index_col=0, float_precision="round_trip")
+    read = pd.read_csv(matrix_file, sep="\t", index_col=0, dtype=object).astype(float)
     np.testing.assert_array_equal(read, matrix.values)
     assert pd.read_csv(sheet_file, sep="\t", dtype=str)["sample"].tolist() == list(read.columns)
 

@@ -241,7 +241,7 @@ def test_the_command_calls_one_sample_without_heavy_imports(trained, fresh, tmp_
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pandas" in imported
     assert not imported & {"sklearn", "dask", "xarray", "zarr", "matplotlib"}
-    written = pd.read_csv(tmp_path / "out/predictions.tsv", sep="\t", float_precision="round_trip")
+    written = pd.read_csv(tmp_path / "out/predictions.tsv", sep="\t", converters={"p_tumor": float})
     expected = trained.model.predict(fresh.matrix()).predictions.set_index("sample")
     assert written["p_tumor"].tolist() == [expected["p_tumor"]["n20"]]
     assert json.loads((tmp_path / "out/run.json").read_text())["command"] == "predict"

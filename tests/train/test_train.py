@@ -4,8 +4,8 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 import bigexpr
@@ -178,9 +178,13 @@ def test_missing_values_and_repeated_gene_ids_are_reported(cohort):
     assert again["p_tumor"][side(result, "test")].tolist() == result.predictions["p_tumor"].tolist()
 
 
-@pytest.mark.parametrize("estimator", [LogisticRegression(max_iter=1000), SVC()], ids=str)
-def test_an_own_estimator_is_tuned_as_scikit_learn_would(estimator):
-    weak, grid = cohorts.counts(fold=1.5), {"C": [1e-5, 1e-3, 10.0]}
+@pytest.mark.parametrize(
+    ("estimator", "name", "values"),
+    [(GaussianNB(), "var_smoothing", [1e4, 1e-9, 1e6]), (SVC(), "C", [1e-5, 1e-3, 10.0])],
+    ids=["probabilities", "votes"],
+)
+def test_an_own_estimator_is_tuned_as_scikit_learn_would(estimator, name, values):
+    weak, grid = cohorts.counts(fold=1.5), {name: values}
     result = bigexpr.train(weak.matrix(), "label", estimator=estimator, param_grid=grid)
     training, test = (
         weak.table[side(result, name)].to_numpy(float).T for name in ("train", "test")
@@ -190,7 +194,11 @@ def test_an_own_estimator_is_tuned_as_scikit_learn_would(estimator):
     expected = GridSearchCV(estimator, grid, cv=folds)
     expected.fit(definitions.log_cpm(training[:, kept], training[:, kept]), rows["label"])
     called = expected.predict(definitions.log_cpm(training[:, kept], test[:, kept]))
-    assert result.model.frozen.classifier.estimator.C == expected.best_params_["C"] > 1e-5
+    assert (
+        getattr(result.model.frozen.classifier.estimator, name)
+        == expected.best_params_[name]
+        != values[0]
+    )
     assert result.predictions["predicted"].tolist() == called.tolist()
 
 
