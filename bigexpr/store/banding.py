@@ -20,7 +20,7 @@ from bigexpr.store.matrix import band_bytes, with_progress
 SPAN_BYTES = 16 * 2**20
 _LEAST_MEMORY = 450_000_000
 _SPANS_A_TASK = 16
-_CHUNKS_A_TASK = 16
+_CHUNKS_A_TASK = 4
 
 
 @dataclass(frozen=True)
