@@ -30,8 +30,12 @@ def absolute(location: Location) -> str:
     text = os.fspath(location)
     if is_remote(text):
         return text if "?" in text else text.rstrip("/")
-    # Unlike pathlib's, these take any text: an unknown ~user, or a loop of links.
-    return os.path.realpath(os.path.expanduser(text.removeprefix("file://")))  # noqa: PTH111
+    return os.path.realpath(_local(text))  # Unlike pathlib's, this takes a loop of links.
+
+
+def _local(location: Location) -> str:
+    # Unlike pathlib's, this takes an unknown ~user.
+    return os.path.expanduser(os.fspath(location).removeprefix("file://"))  # noqa: PTH111
 
 
 def join(folder: Location, *names: str) -> str:
@@ -175,7 +179,7 @@ def write_bytes(location: Location, content: bytes | memoryview) -> None:
         with reaching(location):
             system.pipe_file(path, bytes(content))
     else:
-        file = Path(os.fspath(location).removeprefix("file://")).expanduser()
+        file = Path(_local(location))
         try:
             file.write_bytes(content)
         except FileNotFoundError:  # Not asked first, since a store has thousands to a folder.

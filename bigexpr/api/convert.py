@@ -9,7 +9,7 @@ import pandas as pd
 
 from bigexpr import locations, outputs
 from bigexpr.api.result import Result, RunRecord
-from bigexpr.api.run import Options, running
+from bigexpr.api.run import Options, running, side_inputs
 from bigexpr.errors import counted, examples
 from bigexpr.locations import Location
 from bigexpr.store.reading import is_store
@@ -50,10 +50,7 @@ def convert(inputs: Any, store: Location, **options: Unpack[Options]) -> Convert
     with running("convert", inputs, options, store=store) as run:
         # A store may be grown in place, since the new one replaces it only once it is whole.
         given = inputs if isinstance(inputs, list | tuple) else [inputs]
-        paths = [
-            *given,
-            *(options.get(side) for side in ("samples", "genes", "transcripts", "keep")),
-        ]
+        paths = [*given, *side_inputs(options)]
         outputs.check_apart(store, [path for path in paths if not _is_same_store(path, store)])
         where, keep = options.get("where"), options.get("keep")
         chosen = where is not None or keep is not None

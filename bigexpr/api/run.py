@@ -81,14 +81,19 @@ def running(
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"--seed must be a whole number, 0 or more, not {seed!r}.")
     if out is not None:
-        sides = [options.get(name) for name in ("samples", "genes", "transcripts", "keep")]
-        outputs.check_apart(out, [data, *sides, settings.get("model"), settings.get("grid")])
+        sources = [data, *side_inputs(options), settings.get("model"), settings.get("grid")]
+        outputs.check_apart(out, sources)
         outputs.check_free(out, options.get("overwrite", False))
     place = options.get("scheduler"), options.get("workers"), options.get("memory")
     with journal.recording() as told, cluster.connect(*place):
         inputs = _describe(data if isinstance(data, list | tuple) else [data])
         asked = {name: _describe(value) for name, value in (settings | dict(options)).items()}
         yield Run(RunRecord(command, inputs, asked, int(seed), told), data, options, out)
+
+
+def side_inputs(options: Options) -> list[object]:
+    """What a run reads beside its data, and so must not write over."""
+    return [options.get(name) for name in ("samples", "genes", "transcripts", "keep")]
 
 
 def _describe(value: Any) -> Any:

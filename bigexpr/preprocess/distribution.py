@@ -29,6 +29,16 @@ def shorth(ordered: np.ndarray) -> float:
     return float(ordered[start : start + half].mean(dtype=float))
 
 
+def sorted_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A copy with each row sorted, and how many of its values are not missing. Those come first."""
+    ordered = np.array(values, order="C")
+    ordered.sort(axis=1)
+    n = np.full(len(ordered), ordered.shape[1])
+    incomplete = np.isnan(ordered[:, -1])
+    n[incomplete] -= np.isnan(ordered[incomplete]).sum(axis=1)
+    return ordered, n
+
+
 def sorted_quantiles(ordered: np.ndarray, n: np.ndarray, shares: list[float]) -> np.ndarray:
     """(share, row) interpolated quantiles of the first `n` values of each sorted row."""
     positions = np.outer(shares, np.maximum(n - 1, 0))

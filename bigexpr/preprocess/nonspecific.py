@@ -7,6 +7,7 @@ import pandas as pd
 
 from bigexpr import journal
 from bigexpr.errors import InputError
+from bigexpr.preprocess.distribution import sorted_rows
 from bigexpr.store.matrix import Matrix
 
 STEPS = ("no Entrez id", "control probe", "duplicate Entrez id", "low variance")
@@ -71,10 +72,7 @@ def gene_iqr(values: np.ndarray) -> np.ndarray:
 
     Missing values are not counted; a gene with nothing else gets NaN.
     """
-    ordered = np.sort(values, axis=1)
-    n, gapped = np.full(len(values), values.shape[1]), np.isnan(ordered[:, -1])
-    n[gapped] -= np.isnan(ordered[gapped]).sum(axis=1)
-    return sorted_iqr(ordered, n)
+    return sorted_iqr(*sorted_rows(values))
 
 
 def sorted_iqr(ordered: np.ndarray, n: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bigexpr.preprocess import distribution
-from bigexpr.preprocess.distribution import Distribution, sorted_quantiles
+from bigexpr.preprocess.distribution import Distribution, sorted_quantiles, sorted_rows
 from bigexpr.preprocess.nonspecific import sorted_iqr
 from bigexpr.preprocess.units import to_log
 from bigexpr.store.matrix import Matrix
@@ -94,16 +94,6 @@ def summarize_values(
     return ValueSummary(found[0], tuple(found[1:]), error, *bars, int(counts[0][0]), samples[:, :3])
 
 
-def _sorted_logs(block: np.ndarray, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
-    """Each row sorted, and how many of its values are not missing. Those come first."""
-    ordered = np.array(to_log(block, unit), order="C")
-    ordered.sort(axis=1)
-    n = np.full(len(ordered), ordered.shape[1])
-    incomplete = np.isnan(ordered[:, -1])
-    n[incomplete] -= np.isnan(ordered[incomplete]).sum(axis=1)
-    return ordered, n
-
-
 def _sums(ordered: np.ndarray, n: np.ndarray) -> np.ndarray:
     sums = ordered.sum(axis=1, dtype=float)
     incomplete = n < ordered.shape[1]
@@ -112,7 +102,7 @@ def _sums(ordered: np.ndarray, n: np.ndarray) -> np.ndarray:
 
 
 def _summarize_genes(block: np.ndarray, unit: Unit, quantile: float) -> np.ndarray:
-    ordered, n = _sorted_logs(block, unit)
+    ordered, n = sorted_rows(to_log(block, unit))
     quantiles = sorted_quantiles(ordered, n, [0, 0.5, quantile, 1])
     iqr = sorted_iqr(ordered, n)
     ordered -= (_sums(ordered, n) / np.maximum(n, 1)).astype(ordered.dtype)[:, None]
@@ -124,7 +114,7 @@ def _summarize_samples(
     block: np.ndarray, groups: np.ndarray, n_groups: int, edges: np.ndarray, unit: Unit
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's quartiles, minimum, maximum and sum; and (group, edge) values at most it."""
-    ordered, n = _sorted_logs(block, unit)
+    ordered, n = sorted_rows(to_log(block, unit))
     at_most = np.zeros((n_groups, len(edges)), np.int64)
     edges = edges.astype(ordered.dtype)
     for values, group in zip(ordered, groups, strict=True):

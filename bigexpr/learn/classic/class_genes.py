@@ -14,8 +14,8 @@ from bigexpr.learn.classic.forest import forest_importance
 from bigexpr.learn.classic.gene_clusters import cluster_genes
 from bigexpr.learn.classic.training import TrainingSet
 from bigexpr.preprocess.anova import matrix_moments
-from bigexpr.preprocess.distribution import sorted_quantiles
-from bigexpr.preprocess.nonspecific import gene_iqr
+from bigexpr.preprocess.distribution import sorted_quantiles, sorted_rows
+from bigexpr.preprocess.nonspecific import sorted_iqr
 from bigexpr.preprocess.pca import standardized
 from bigexpr.store.matrix import Matrix
 
@@ -79,7 +79,7 @@ def find_class_genes(
     order = np.argsort(-importance, kind="stable")
 
     top = values[:, order[:N_TOP]]
-    by_class = [top[codes == code].T for code in range(codes.max() + 1)]
+    by_class = [sorted_rows(top[codes == code].T) for code in range(codes.max() + 1)]
     shown = _evenly_by_class(codes, _MOST_SHOWN, seed)
     shown = shown[np.argsort(codes[shown], kind="stable")]
     return p_values, ClassGenes(
@@ -87,8 +87,8 @@ def find_class_genes(
         importance=importance[order],
         clusters=by_size[clusters[order]],
         n_samples=len(drawn),
-        medians=np.column_stack([_medians(own) for own in by_class]),
-        iqrs=np.column_stack([gene_iqr(own) for own in by_class]),
+        medians=np.column_stack([sorted_quantiles(*own, [0.5])[0] for own in by_class]),
+        iqrs=np.column_stack([sorted_iqr(*own) for own in by_class]),
         shown=shown,
         heat=standardized(top[shown]).T,
     )
@@ -102,7 +102,3 @@ def _evenly_by_class(codes: np.ndarray, most: int, seed: int) -> np.ndarray:
         own = codes[shuffled] == code
         turns[own] = np.arange(own.sum())
     return np.sort(shuffled[np.argsort(turns, kind="stable")[:most]])
-
-
-def _medians(values: np.ndarray) -> np.ndarray:
-    return sorted_quantiles(np.sort(values), (~np.isnan(values)).sum(axis=1), [0.5])[0]
