@@ -14,8 +14,8 @@ import pandas as pd
 
 import bigexpr
 from bigexpr.datasets.leukaemia import all_matrix
-from bigexpr.store.selection import select_samples
-from bigexpr.workflows.loading import Reading, load_matrix
+from bigexpr.inputs.loading import Reading, load_matrix
+from bigexpr.inputs.selection import select_samples
 
 DATA = Path(os.environ.get("BIGEXPR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 RECIPES = ("auto", "lasso", "elastic-net", "ranks", "kesling2019")

@@ -7,20 +7,20 @@ __version__ = "0.1.0"
 
 # Public names load on first use, so that a command imports only the libraries that it needs.
 _PUBLIC = {
-    "AnovaFilter": "bigexpr.learn.estimators.selectors",
-    "ClusterEnsemble": "bigexpr.learn.estimators.learners",
-    "DonorKFold": "bigexpr.validation.splits",
-    "ExpressionFilter": "bigexpr.learn.estimators.transformers",
-    "ForestClassifier": "bigexpr.learn.estimators.learners",
-    "ForestRanking": "bigexpr.learn.estimators.selectors",
-    "GeneClusters": "bigexpr.learn.estimators.selectors",
+    "AnovaFilter": "bigexpr.estimators.selectors",
+    "ClusterEnsemble": "bigexpr.estimators.learners",
+    "DonorKFold": "bigexpr.stats.splits",
+    "ExpressionFilter": "bigexpr.estimators.transformers",
+    "ForestClassifier": "bigexpr.estimators.learners",
+    "ForestRanking": "bigexpr.estimators.selectors",
+    "GeneClusters": "bigexpr.estimators.selectors",
     "InputError": "bigexpr.errors",
-    "KNNClassifier": "bigexpr.learn.estimators.learners",
-    "LogisticPathCV": "bigexpr.learn.estimators.logistic_path_cv",
+    "KNNClassifier": "bigexpr.estimators.learners",
+    "LogisticPathCV": "bigexpr.estimators.logistic_path_cv",
     "Model": "bigexpr.api.predict",
-    "NonSpecificFilter": "bigexpr.learn.estimators.selectors",
-    "SVMClassifier": "bigexpr.learn.estimators.learners",
-    "TMMNormalizer": "bigexpr.learn.estimators.transformers",
+    "NonSpecificFilter": "bigexpr.estimators.selectors",
+    "SVMClassifier": "bigexpr.estimators.learners",
+    "TMMNormalizer": "bigexpr.estimators.transformers",
     "compare": "bigexpr.api.compare",
     "convert": "bigexpr.api.convert",
     "demo": "bigexpr.api.demo",
@@ -75,21 +75,21 @@ if TYPE_CHECKING:
     from bigexpr.api.predict import Model, load_model, predict
     from bigexpr.api.train import train
     from bigexpr.errors import InputError
-    from bigexpr.learn.estimators.learners import (
+    from bigexpr.estimators.learners import (
         ClusterEnsemble,
         ForestClassifier,
         KNNClassifier,
         SVMClassifier,
     )
-    from bigexpr.learn.estimators.logistic_path_cv import LogisticPathCV
-    from bigexpr.learn.estimators.selectors import (
+    from bigexpr.estimators.logistic_path_cv import LogisticPathCV
+    from bigexpr.estimators.selectors import (
         AnovaFilter,
         ForestRanking,
         GeneClusters,
         NonSpecificFilter,
     )
-    from bigexpr.learn.estimators.transformers import ExpressionFilter, TMMNormalizer
-    from bigexpr.validation.splits import DonorKFold
+    from bigexpr.estimators.transformers import ExpressionFilter, TMMNormalizer
+    from bigexpr.stats.splits import DonorKFold
 
 
 def __getattr__(name: str) -> Any:

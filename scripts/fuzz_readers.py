@@ -26,7 +26,7 @@ import numpy as np  # noqa: E402
 
 import bigexpr  # noqa: E402
 from bigexpr.formats import delimited, line_parser, tables  # noqa: E402
-from bigexpr.workflows.loading import Reading, load_matrix  # noqa: E402
+from bigexpr.inputs.loading import Reading, load_matrix  # noqa: E402
 
 SEEDS = [
     b"sample\ta\tb\tc\tD\nENSG1.1\t0.0000\t7.2479\t1.0000\t3.1234\ng2\t12.3456\t0.0000\t0.0000\t1\n",

@@ -11,7 +11,7 @@ import bigexpr
 from benchmarks.harness import Row
 from bigexpr import cluster
 from bigexpr.datasets.leukaemia import write_all
-from bigexpr.learn.classic.grid import resolve_grid
+from bigexpr.recipes.grid import resolve_grid
 
 REPS = 100
 # Without a table of Entrez ids, this keeps as many probes as the study's filter: 3,937.

@@ -8,7 +8,7 @@ from sklearn.model_selection import PredefinedSplit
 from benchmarks.harness import Row, Timing
 from bigexpr import LogisticPathCV, cluster
 from bigexpr.datasets.simulated import simulate_matrix
-from bigexpr.validation.splits import donor_folds
+from bigexpr.stats.splits import donor_folds
 
 # Samples, genes, classes, l1_ratio. Two classes are tumour and normal, which differ little;
 # more are tissues, which are separable.

@@ -9,16 +9,16 @@ from bigexpr import __version__, journal, locations
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
+from bigexpr.commands.compare import comparing
+from bigexpr.commands.compare import rank as ranking
+from bigexpr.commands.compare.checkpoints import Checkpoints
+from bigexpr.commands.compare.trials import TRIALS_FILE, merge_trials, read_trials
 from bigexpr.errors import InputError
-from bigexpr.learn.classic.grid import Grid, resolve_grid
 from bigexpr.locations import Location
+from bigexpr.outcomes.labels import Classes
+from bigexpr.outcomes.metrics import Estimate
+from bigexpr.recipes.grid import Grid, resolve_grid
 from bigexpr.report.tables import to_text
-from bigexpr.validation.labels import Classes
-from bigexpr.validation.metrics import Estimate
-from bigexpr.workflows.compare import comparing
-from bigexpr.workflows.compare import rank as ranking
-from bigexpr.workflows.compare.checkpoints import Checkpoints
-from bigexpr.workflows.compare.trials import TRIALS_FILE, merge_trials, read_trials
 
 if TYPE_CHECKING:
     from bigexpr.report.page import Report

@@ -10,11 +10,11 @@ import pandas as pd
 from bigexpr import locations, outputs
 from bigexpr.api.result import Result, RunRecord
 from bigexpr.api.run import Options, running, side_inputs
+from bigexpr.commands import convert as workflow
 from bigexpr.errors import counted, examples
+from bigexpr.inputs.selection import select_samples
 from bigexpr.locations import Location
 from bigexpr.store.reading import is_store
-from bigexpr.store.selection import select_samples
-from bigexpr.workflows import convert as workflow
 
 
 class ConvertResult(Result):

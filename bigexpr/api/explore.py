@@ -8,13 +8,13 @@ import pandas as pd
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
+from bigexpr.commands import explore as workflow
+from bigexpr.commands.exploration import Exploration, Filtering
 from bigexpr.locations import Location
+from bigexpr.outcomes.labels import Classes
 from bigexpr.report import explore as report
 from bigexpr.report.page import Report
 from bigexpr.report.tables import to_text
-from bigexpr.validation.labels import Classes
-from bigexpr.workflows import explore as workflow
-from bigexpr.workflows.exploration import Exploration, Filtering
 
 
 class ExploreResult(ReportedResult):

@@ -6,11 +6,11 @@ from typing import Any, Unpack
 from bigexpr import locations, outputs
 from bigexpr.api.result import Result, RunRecord
 from bigexpr.api.run import Options, running
+from bigexpr.commands import export as workflow
 from bigexpr.errors import InputError, counted
 from bigexpr.formats.writers.source import writer_for
 from bigexpr.locations import Location
 from bigexpr.report.tables import to_tsv
-from bigexpr.workflows import export as workflow
 
 
 class ExportResult(Result):

@@ -5,8 +5,8 @@ from typing import Any
 
 from bigexpr import locations
 from bigexpr.api.result import Result, RunRecord
+from bigexpr.commands.info import describe
 from bigexpr.locations import Location
-from bigexpr.workflows.info import describe
 
 _MOST_LISTED = 12
 

@@ -7,10 +7,10 @@ import pandas as pd
 from bigexpr import locations
 from bigexpr.api.result import Result, RunRecord
 from bigexpr.api.run import Options, running
+from bigexpr.commands import normalize as workflow
 from bigexpr.errors import InputError, counted, suggest
 from bigexpr.locations import Location
-from bigexpr.preprocess.normalization import SCALES, normalized_matrix
-from bigexpr.workflows import normalize as workflow
+from bigexpr.steps.normalization import SCALES, normalized_matrix
 
 _STORE = "normalized.zarr"
 

@@ -9,16 +9,16 @@ from bigexpr import locations, outputs
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
+from bigexpr.commands import predict as workflow
+from bigexpr.commands.signature import signature_table
 from bigexpr.errors import counted
-from bigexpr.learn.model import file as model_file
-from bigexpr.learn.model.frozen import Model as FrozenModel
 from bigexpr.locations import Location
+from bigexpr.model import file as model_file
+from bigexpr.model.frozen import Model as FrozenModel
+from bigexpr.outcomes.labels import Classes
+from bigexpr.outcomes.metrics import scores_json
 from bigexpr.report.scores_text import VOTE_SHARES, flags_text, scores_text
 from bigexpr.report.tables import to_text
-from bigexpr.validation.labels import Classes
-from bigexpr.validation.metrics import scores_json
-from bigexpr.workflows import predict as workflow
-from bigexpr.workflows.signature import signature_table
 
 if TYPE_CHECKING:
     from bigexpr.report.page import Report

@@ -13,11 +13,11 @@ import pandas as pd
 from bigexpr import cluster, journal, locations, outputs
 from bigexpr.api.result import Result, RunRecord
 from bigexpr.errors import InputError, suggest
+from bigexpr.inputs.loading import Reading, load_matrix
+from bigexpr.inputs.selection import select_samples
 from bigexpr.locations import Location
 from bigexpr.store.matrix import Matrix
-from bigexpr.store.selection import select_samples
 from bigexpr.store.unit import Unit
-from bigexpr.workflows.loading import Reading, load_matrix
 
 R = TypeVar("R", bound=Result)
 

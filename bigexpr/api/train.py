@@ -10,18 +10,18 @@ from bigexpr.api.predict import Model
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
+from bigexpr.commands.cohort import findable_genes, label_cohort, with_positive
+from bigexpr.commands.train import training as workflow
+from bigexpr.commands.train.plan import Plan
 from bigexpr.errors import InputError, counted
-from bigexpr.learn.model import file as model_file
+from bigexpr.inputs.loading import load_gene_ids
+from bigexpr.inputs.selection import Conditions
 from bigexpr.locations import Location
+from bigexpr.model import file as model_file
+from bigexpr.outcomes.labels import Classes
+from bigexpr.outcomes.metrics import scores_json
 from bigexpr.report.scores_text import VOTE_SHARES, flags_text, scores_text
 from bigexpr.report.tables import to_text
-from bigexpr.store.selection import Conditions
-from bigexpr.validation.labels import Classes
-from bigexpr.validation.metrics import scores_json
-from bigexpr.workflows.cohort import findable_genes, label_cohort, with_positive
-from bigexpr.workflows.loading import load_gene_ids
-from bigexpr.workflows.train import training as workflow
-from bigexpr.workflows.train.plan import Plan
 
 if TYPE_CHECKING:
     from bigexpr.report.page import Report

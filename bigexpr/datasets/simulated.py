@@ -15,9 +15,9 @@ import pandas as pd
 
 from bigexpr import cluster, journal
 from bigexpr.datasets.simulated_ids import invent_genes, invent_sample_names, invent_sheet
+from bigexpr.inputs.barcodes import barcode_donor
+from bigexpr.inputs.gene_matching import is_copy
 from bigexpr.locations import Location
-from bigexpr.store.barcodes import barcode_donor
-from bigexpr.store.gene_matching import is_copy
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bigexpr.store.barcodes import barcode_donor, barcode_tissue
+from bigexpr.inputs.barcodes import barcode_donor, barcode_tissue
 
 _TISSUE_NAMES = (
     "Brain,Lung,Breast,Skin,Kidney,Esophagus,Thyroid,Prostate,Colon,Stomach,Blood Vessel,Liver,"

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bigexpr.commands.compare.rank import LEVEL, TOP, Comparison
 from bigexpr.errors import counted
 from bigexpr.report import wording
 from bigexpr.report.charts import axes, common
@@ -20,7 +21,6 @@ from bigexpr.report.charts.chart import (
 from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Highlight, Report, Section, Table
-from bigexpr.workflows.compare.rank import LEVEL, TOP, Comparison
 
 _LONGEST_NAME = 60
 _MOST_GENES, _MOST_SELECTIONS = 20, 3

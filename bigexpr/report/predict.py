@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bigexpr.commands.flags import FLAGS
+from bigexpr.commands.predict import Prediction
 from bigexpr.errors import counted
 from bigexpr.report import scores, wording
 from bigexpr.report.charts import axes, common
@@ -13,8 +15,6 @@ from bigexpr.report.charts.colours import Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Highlight, Report, Section, Table
 from bigexpr.report.scores_text import VOTE_SHARES
-from bigexpr.workflows.flags import FLAGS
-from bigexpr.workflows.predict import Prediction
 
 _MOST_ROWS, _MOST_EXPLAINED = 30, 12
 _SPREAD = "#dde3e9"

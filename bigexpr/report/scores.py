@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bigexpr.commands.predict import Prediction
+from bigexpr.outcomes.metrics import Scores
 from bigexpr.report import wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import (
@@ -19,8 +21,6 @@ from bigexpr.report.charts.chart import (
 from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened, width
 from bigexpr.report.page import Figure, Highlight
-from bigexpr.validation.metrics import Scores
-from bigexpr.workflows.predict import Prediction
 
 _DIAGONAL = Lines([0, 1], [0, 1], FAINT, dashed=True)
 

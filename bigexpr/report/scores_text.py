@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from bigexpr.commands.flags import FLAGS
 from bigexpr.errors import counted
+from bigexpr.outcomes.metrics import Scores
 from bigexpr.report.tables import to_text
-from bigexpr.validation.metrics import Scores
-from bigexpr.workflows.flags import FLAGS
 
 VOTE_SHARES = "This model's scores (the p_ columns) are shares of a vote, not probabilities."
 _MOST_CLASSES_CROSSED = 8

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from bigexpr.outcomes.metrics import Estimate
 from bigexpr.report.charts.text import shortened
 from bigexpr.store.unit import Unit
-from bigexpr.validation.metrics import Estimate
 
 TMM = (
     "Libraries were scaled by the trimmed mean of M-values (TMM; Robinson and Oshlack, 2010) and "

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import bigexpr
-from bigexpr.workflows.compare.checkpoints import Checkpoints
+from bigexpr.commands.compare.checkpoints import Checkpoints
 
 SLOW, REPS = "anova+clusters10x20+rf-trees500-mtry3", 30
 

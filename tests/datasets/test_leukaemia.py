@@ -6,11 +6,11 @@ import pytest
 
 import bigexpr
 from bigexpr.datasets.leukaemia import all_matrix
-from bigexpr.learn.classic.forest import forest_importance
-from bigexpr.learn.classic.gene_clusters import cluster_genes
-from bigexpr.learn.classic.training import TrainingSet
-from bigexpr.preprocess.anova import matrix_moments
-from bigexpr.preprocess.nonspecific import fit_nonspecific
+from bigexpr.learners.classic.forest import forest_importance
+from bigexpr.learners.classic.gene_clusters import cluster_genes
+from bigexpr.learners.classic.training import TrainingSet
+from bigexpr.stats.anova import matrix_moments
+from bigexpr.steps.nonspecific import fit_nonspecific
 
 
 def test_the_whole_cohort_is_there_with_every_digit():

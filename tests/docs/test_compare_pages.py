@@ -1,6 +1,6 @@
 import pandas as pd
 
-from bigexpr.learn.classic.grid import GRIDS, resolve_grid
+from bigexpr.recipes.grid import GRIDS, resolve_grid
 from tests.docs.test_manual import DOCS, blocks, run_commands
 
 

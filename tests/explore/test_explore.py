@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import bigexpr
 from bigexpr.datasets.leukaemia import all_matrix
 from bigexpr.datasets.simulated import simulate_matrix
-from bigexpr.preprocess import embedding, summaries
+from bigexpr.stats import embedding, summaries
 from bigexpr.store.writing import write_store
 
 

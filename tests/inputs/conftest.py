@@ -1,7 +1,7 @@
 import pytest
 
 from bigexpr import journal
-from bigexpr.workflows.loading import Reading, load_matrix
+from bigexpr.inputs.loading import Reading, load_matrix
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ import bigexpr
 from bigexpr.formats import delimited
 from bigexpr.formats.encoding import decode
 from bigexpr.formats.tables import read_names, read_table
-from bigexpr.workflows.loading import Reading, load_matrix
+from bigexpr.inputs.loading import Reading, load_matrix
 
 SAMPLES = ["01005", "1e3", "NA", "é 1", "a,b", "c;d", 'e"f', "TCGA-AB-1234-01", "x/y"]
 FORMATS = ["%.4f", "%d", "%g", "%.3e", "%.15g", "%r", "%.18e", "%.2f"]

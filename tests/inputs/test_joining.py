@@ -8,8 +8,8 @@ import scipy.sparse
 import bigexpr
 from bigexpr import InputError
 from bigexpr.formats import grid
-from bigexpr.store import ingestion
-from bigexpr.workflows.loading import Reading, load_matrix
+from bigexpr.inputs import ingestion
+from bigexpr.inputs.loading import Reading, load_matrix
 
 SALMON = "Name\tLength\tEffectiveLength\tTPM\tNumReads\n"
 STAR = "N_unmapped\t9\t9\t9\nN_multimapping\t9\t9\t9\nN_noFeature\t9\t9\t9\nN_ambiguous\t9\t9\t9\n"

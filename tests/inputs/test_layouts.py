@@ -12,7 +12,7 @@ import xlsxwriter
 from bigexpr import InputError
 from bigexpr.formats import delimited, limits
 from bigexpr.formats.tables import read_table
-from bigexpr.workflows.loading import Reading, load_gene_ids, load_matrix
+from bigexpr.inputs.loading import Reading, load_gene_ids, load_matrix
 
 PLAIN = "gene\ta\tb\n" + "".join(f"g{n}\t{n}\t0\n" for n in range(300))
 

@@ -7,8 +7,8 @@ import xarray
 
 import bigexpr
 from bigexpr.formats.tables import read_table
-from bigexpr.preprocess.unit_inference import Evidence, evident_unit
-from bigexpr.workflows.loading import Reading, load_matrix
+from bigexpr.inputs.loading import Reading, load_matrix
+from bigexpr.inputs.unit_inference import Evidence, evident_unit
 
 NO_HEADER = {"header": None}
 # File name or its start: pandas' options, the columns of values, and --unit where it is needed.

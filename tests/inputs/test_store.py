@@ -17,12 +17,13 @@ import xarray
 import bigexpr
 from bigexpr import InputError, cluster
 from bigexpr.formats import delimited
-from bigexpr.store import banding, chunks, ingestion, sources
+from bigexpr.inputs import ingestion
+from bigexpr.inputs.loading import load_matrix
+from bigexpr.store import banding, chunks, sources
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.reading import open_store
 from bigexpr.store.unit import Unit
 from bigexpr.store.writing import write_store
-from bigexpr.workflows.loading import load_matrix
 
 COUNTS = np.random.default_rng(0).poisson(2, (203, 37)).astype(np.float32)
 FRAME = pd.DataFrame(COUNTS).add_prefix("s").add_prefix("g", axis=0)
@@ -266,7 +267,7 @@ def test_the_command(write, tmp_path, run_bigexpr):
 
 def test_small_text_imports_nothing_heavy(write):
     loading = f"load_matrix({str(write(FRAME.to_csv()))!r})"
-    code = f"import sys; from bigexpr.workflows.loading import *; {loading}; print(*sys.modules)"
+    code = f"import sys; from bigexpr.inputs.loading import *; {loading}; print(*sys.modules)"
     modules = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

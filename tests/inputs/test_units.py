@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from bigexpr import InputError
-from bigexpr.preprocess.unit_inference import check_declared
+from bigexpr.inputs.loading import Reading, load_matrix
+from bigexpr.inputs.unit_inference import check_declared
 from bigexpr.store.unit import Unit
-from bigexpr.workflows.loading import Reading, load_matrix
 
 RANDOM = np.random.default_rng(0)
 COUNTS = RANDOM.poisson(RANDOM.lognormal(1, 3.5, 3000).clip(max=1e5), (20, 3000)).astype(float)

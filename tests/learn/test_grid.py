@@ -9,13 +9,14 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 
 from bigexpr import InputError, journal
-from bigexpr.learn.classic import selection, trial
-from bigexpr.learn.classic.forest import Forest
-from bigexpr.learn.classic.grid import resolve_grid
-from bigexpr.learn.classic.neighbours import Knn
-from bigexpr.learn.classic.svm import Svm
-from bigexpr.learn.classic.trial import ReducedCohort, try_draw
-from bigexpr.learn.classic.workflow import fit_workflow, parse_workflow
+from bigexpr.evaluate import trial
+from bigexpr.evaluate.trial import ReducedCohort, try_draw
+from bigexpr.learners.classic import selection
+from bigexpr.learners.classic.forest import Forest
+from bigexpr.learners.classic.neighbours import Knn
+from bigexpr.learners.classic.svm import Svm
+from bigexpr.learners.classic.workflow import fit_workflow, parse_workflow
+from bigexpr.recipes.grid import resolve_grid
 
 SMALL = [
     f"{genes}+{learner}"

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import bigexpr
-from bigexpr.learn.classic.workflow import fit_workflow
+from bigexpr.learners.classic.workflow import fit_workflow
 
 ESTIMATORS = [
     bigexpr.NonSpecificFilter(low_variance=0),

@@ -8,12 +8,12 @@ from scipy.stats import spearmanr
 from sklearn.svm import SVC
 
 from bigexpr import InputError
-from bigexpr.learn.classic.forest import Forest, forest_importance
-from bigexpr.learn.classic.gene_clusters import cluster_genes
-from bigexpr.learn.classic.neighbours import Knn
-from bigexpr.learn.classic.scaling import SCALINGS
-from bigexpr.learn.classic.svm import Svm
-from bigexpr.learn.classic.training import TrainingSet
+from bigexpr.learners.classic.forest import Forest, forest_importance
+from bigexpr.learners.classic.gene_clusters import cluster_genes
+from bigexpr.learners.classic.neighbours import Knn
+from bigexpr.learners.classic.scaling import SCALINGS
+from bigexpr.learners.classic.svm import Svm
+from bigexpr.learners.classic.training import TrainingSet
 
 
 def random_training(seed, n_samples=None, decimals=12):

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from bigexpr.datasets.leukaemia import all_matrix
-from bigexpr.learn.classic.forest import Forest, forest_importance
-from bigexpr.learn.classic.gene_clusters import cluster_genes
-from bigexpr.learn.classic.neighbours import Knn
-from bigexpr.learn.classic.scaling import SCALINGS
-from bigexpr.learn.classic.selection import anova_p_values
-from bigexpr.learn.classic.svm import Svm
-from bigexpr.learn.classic.training import TrainingSet
+from bigexpr.learners.classic.forest import Forest, forest_importance
+from bigexpr.learners.classic.gene_clusters import cluster_genes
+from bigexpr.learners.classic.neighbours import Knn
+from bigexpr.learners.classic.scaling import SCALINGS
+from bigexpr.learners.classic.selection import anova_p_values
+from bigexpr.learners.classic.svm import Svm
+from bigexpr.learners.classic.training import TrainingSet
 
 SEEDS = range(20)
 

@@ -7,7 +7,7 @@ from sklearn.model_selection import GroupKFold, PredefinedSplit, ShuffleSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bigexpr import InputError, LogisticPathCV
-from bigexpr.validation.splits import donor_folds
+from bigexpr.stats.splits import donor_folds
 
 GLMNET = Path(__file__).parents[1] / "data" / "glmnet"
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from bigexpr import InputError, cluster
-from bigexpr.learn.path import cross_validate_path, descent
+from bigexpr.learners.path import cross_validate_path, descent
 
 GLMNET = Path(__file__).parents[1] / "data" / "glmnet"
 CASES = pd.read_table(GLMNET / "answers.tsv.gz").groupby(["cohort", "l1_ratio", "weighted"])
@@ -296,5 +296,5 @@ def test_bad_input_is_refused(change, message):
 
 
 def test_imports_no_heavy_library():
-    code = "import sys, bigexpr.learn.path; print({'sklearn', 'scipy.stats'} & set(sys.modules))"
+    code = "import sys, bigexpr.learners.path; print({'sklearn', 'scipy.stats'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

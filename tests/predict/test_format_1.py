@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bigexpr
-from bigexpr.learn.model.file import _KINDS
+from bigexpr.model.file import _KINDS
 
 FOLDER = Path(__file__).parents[1] / "data" / "format-1"
 EXPECTED = pd.read_csv(FOLDER / "predictions.tsv", sep="\t").fillna({"flags": ""}).groupby("model")

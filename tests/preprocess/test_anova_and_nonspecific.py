@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import f_oneway
 
 from bigexpr import InputError, journal
-from bigexpr.preprocess.anova import class_moments, matrix_moments
-from bigexpr.preprocess.nonspecific import fit_nonspecific, gene_iqr
+from bigexpr.stats.anova import class_moments, matrix_moments
+from bigexpr.steps.nonspecific import fit_nonspecific, gene_iqr
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
 

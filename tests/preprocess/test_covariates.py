@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import f_oneway
 
-from bigexpr.preprocess.covariates import Covariate, count_values, named_like_batch, read_covariates
+from bigexpr.stats.groupings import Grouping, count_values, named_like_batch, read_groupings
 
 
 def test_explained_share_is_omega_squared():
@@ -12,7 +12,7 @@ def test_explained_share_is_omega_squared():
     scores = random.normal(size=(80, 1)) + (cells == "a")[:, None]
     f = f_oneway(*(scores[cells == name, 0] for name in "abc")).statistic
     expected = 2 * (f - 1) / (2 * (f - 1) + (cells != "").sum())
-    assert Covariate.of("x", cells).explained(scores) == pytest.approx([expected])
+    assert Grouping.of("x", cells).explained(scores) == pytest.approx([expected])
 
 
 def test_measurements_are_quartered_but_batch_numbers_and_ids_are_not():
@@ -23,7 +23,7 @@ def test_measurements_are_quartered_but_batch_numbers_and_ids_are_not():
             "Batch No": [str(i % 10) for i in range(41)],
         }
     )
-    age, ids, batch = covariates = read_covariates(sheet)
+    age, ids, batch = covariates = read_groupings(sheet)
     assert age.names == ("1 to 10", "11 to 20", "21 to 30", "31 to 40")
     assert (age.groups_samples, ids.groups_samples, len(batch.names)) == (True, False, 10)
     assert named_like_batch(covariates) is batch

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from bigexpr import cluster
-from bigexpr.preprocess import neighbours, pca, tsne
+from bigexpr.stats import neighbours, pca, tsne
 
 
 def cohort(n_samples, n_genes, seed=0):

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bigexpr
-from bigexpr.preprocess import tmm
-from bigexpr.preprocess.expression_filter import GeneFilter
-from bigexpr.preprocess.normalization import fit_normalization
-from bigexpr.preprocess.units import to_linear
+from bigexpr.steps import tmm
+from bigexpr.steps.expression_filter import GeneFilter
+from bigexpr.steps.normalization import fit_normalization
 from bigexpr.store.matrix import Matrix
+from bigexpr.store.scales import to_linear
 from bigexpr.store.unit import Unit
 from tests import cohorts, definitions
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bigexpr.datasets.simulated import simulate_matrix
-from bigexpr.preprocess import summaries
-from bigexpr.preprocess.distribution import describe
+from bigexpr.stats import summaries
+from bigexpr.stats.distribution import describe
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
 

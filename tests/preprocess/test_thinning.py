@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bigexpr.preprocess.thinning import thin
+from bigexpr.stats.thinning import thin
 
 
 @pytest.mark.parametrize("share", [1 / 2, 1 / 5, 1 / 20])

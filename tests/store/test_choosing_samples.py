@@ -5,7 +5,7 @@ import pytest
 from bigexpr import InputError, journal
 from bigexpr.datasets.simulated import simulate_matrix
 from bigexpr.formats.tables import read_table
-from bigexpr.store.selection import matches, select_samples
+from bigexpr.inputs.selection import matches, select_samples
 
 SAMPLES = pd.DataFrame(
     {

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bigexpr.store.annotation import join_genes
-from bigexpr.store.gene_matching import match_genes
+from bigexpr.inputs.annotation import join_genes
+from bigexpr.inputs.gene_matching import match_genes
 
 MODEL = pd.DataFrame(
     {"symbol": ["TP53", "PLCXD1", "HLA-A"], "entrez_id": ["7157", "55344", "3105"]},

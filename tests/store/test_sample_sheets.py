@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bigexpr import InputError, journal
 from bigexpr.formats.tables import read_table
-from bigexpr.store.annotation import gene_symbols, join_genes, join_sheet
+from bigexpr.inputs.annotation import gene_symbols, join_genes, join_sheet
 
 
 def join(names, **columns):

@@ -9,8 +9,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 import bigexpr
-from bigexpr.learn.model import file as model_file
-from bigexpr.validation.splits import donor_folds
+from bigexpr.model import file as model_file
+from bigexpr.stats.splits import donor_folds
 from tests import cohorts, definitions
 
 RECIPES = ["auto", "lasso", "elastic-net", "ranks", "kesling2019"]

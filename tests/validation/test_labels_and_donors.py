@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
 from bigexpr import InputError, journal
-from bigexpr.store.barcodes import barcode_donor
-from bigexpr.validation.donors import resolve_donors
-from bigexpr.validation.labels import choose_positive, require_classes, resolve_labels
+from bigexpr.cohort.donors import resolve_donors
+from bigexpr.inputs.barcodes import barcode_donor
+from bigexpr.outcomes.labels import choose_positive, require_classes, resolve_labels
 
 
 def labelled(cells, *arguments, **options):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bigexpr import InputError
-from bigexpr.validation import significance
-from bigexpr.validation.resampling import make_draws
+from bigexpr.evaluate import significance
+from bigexpr.evaluate.resampling import make_draws
 
 
 @given(st.integers(0, 1000), st.sampled_from(["bootstrap", "kfold"]))

@@ -9,9 +9,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import cross_val_score
 
 from bigexpr import DonorKFold
-from bigexpr.validation.confounding import find_confounders
-from bigexpr.validation.metrics import score
-from bigexpr.validation.splits import donor_folds, donor_split
+from bigexpr.cohort.confounding import find_confounders
+from bigexpr.outcomes.metrics import score
+from bigexpr.stats.splits import donor_folds, donor_split
 
 
 def test_the_breast_studys_split():

@@ -1,8 +1,8 @@
 """The report of `explore`."""
 
+from bigexpr.commands.exploration import Exploration
 from bigexpr.report.explore import classes, genes, samples, sheet, structure, words
 from bigexpr.report.page import Report
-from bigexpr.workflows.exploration import Exploration
 
 
 def build(found: Exploration) -> Report:

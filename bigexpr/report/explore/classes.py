@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bigexpr.learn.classic.class_genes import ClassGenes
+from bigexpr.commands.exploration import Exploration
+from bigexpr.learners.classic.class_genes import ClassGenes
 from bigexpr.report.charts import axes, colours, common
 from bigexpr.report.charts.chart import (
     FULL_WIDTH,
@@ -20,7 +21,6 @@ from bigexpr.report.charts.chart import (
 from bigexpr.report.charts.colours import Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section
-from bigexpr.workflows.exploration import Exploration
 
 _Z_LIMIT = 2
 

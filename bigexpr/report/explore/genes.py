@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bigexpr.commands.exploration import Exploration
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import FAINT, FULL_WIDTH, HALF_WIDTH, Chart, Panel, Points
 from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
@@ -10,7 +11,6 @@ from bigexpr.report.charts.layout import names_width
 from bigexpr.report.explore.words import scale
 from bigexpr.report.page import Figure, Section
 from bigexpr.report.wording import percentile
-from bigexpr.workflows.exploration import Exploration
 
 
 def section(found: Exploration) -> Section:

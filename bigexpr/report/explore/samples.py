@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from bigexpr.commands.exploration import Exploration
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import INK, MUTED, Chart, Label, Lines, Mark, Panel, Points
 from bigexpr.report.charts.colours import NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section, Table
-from bigexpr.workflows.exploration import Exploration
 
 
 def section(found: Exploration) -> Section:

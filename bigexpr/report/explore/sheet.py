@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bigexpr.preprocess.covariates import EMPTY, Covariate
+from bigexpr.commands.exploration import Exploration
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import FULL_WIDTH, Chart, Panel
 from bigexpr.report.charts.colours import Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section, Table
-from bigexpr.workflows.exploration import Exploration
+from bigexpr.stats.groupings import EMPTY, Grouping
 
 _MOST_COLUMNS, _MOST_VALUES = 9, 6
 
@@ -60,7 +60,7 @@ def _commonest(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([table.iloc[np.sort(order[: _MOST_VALUES - 1])], others])
 
 
-def _stacked(covariate: Covariate, table: pd.DataFrame, palette: Palette) -> Panel:
+def _stacked(covariate: Grouping, table: pd.DataFrame, palette: Palette) -> Panel:
     table = _commonest(table)
     ends = table.to_numpy().cumsum(axis=1)
     marks = [
@@ -71,7 +71,7 @@ def _stacked(covariate: Covariate, table: pd.DataFrame, palette: Palette) -> Pan
     return Panel(axes.counts("Samples", ends), rows, marks, shortened(covariate.column, 22))
 
 
-def _shaded(covariate: Covariate, table: pd.DataFrame, palette: Palette) -> Panel:
+def _shaded(covariate: Grouping, table: pd.DataFrame, palette: Palette) -> Panel:
     counts = _commonest(table)
     shares = counts.to_numpy() / counts.to_numpy().sum(axis=0)
     words = common.fitting_counts(np.rint(100 * shares).astype(int), 720)

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bigexpr.preprocess.covariates import EMPTY, Covariate
+from bigexpr.commands.exploration import Exploration
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import FAINT, FULL_WIDTH, Boxes, Chart, Key, Label, Mark, Panel
 from bigexpr.report.charts.colours import BATCH_COLOURS, NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section
-from bigexpr.workflows.exploration import Exploration
+from bigexpr.stats.groupings import EMPTY, Grouping
 
 _MOST_COLUMNS = 10
 
@@ -27,7 +27,7 @@ def section(found: Exploration) -> Section:
     return Section("Structure", [*maps, plain, _variance(found), _followed(found)])
 
 
-def _maps(found: Exploration, name: str, groups: Covariate | None, palette: Palette) -> Figure:
+def _maps(found: Exploration, name: str, groups: Grouping | None, palette: Palette) -> Figure:
     components, names = found.embedding.components, found.samples["sample"]
     codes = groups.codes if groups else np.zeros(len(names), int)
     planes = components.scores[:, :2], found.embedding.tsne

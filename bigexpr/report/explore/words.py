@@ -1,13 +1,13 @@
 """What `explore` found, and how, in words."""
 
+from bigexpr.commands.exploration import Exploration
 from bigexpr.errors import counted
-from bigexpr.learn.classic import class_genes
-from bigexpr.learn.classic.forest import RANKING_TREES
-from bigexpr.preprocess import tsne
+from bigexpr.learners.classic import class_genes
+from bigexpr.learners.classic.forest import RANKING_TREES
 from bigexpr.report import wording
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Highlight
-from bigexpr.workflows.exploration import Exploration
+from bigexpr.stats import tsne
 
 _MUCH = 0.25
 

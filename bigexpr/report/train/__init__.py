@@ -1,5 +1,6 @@
 """The report of `train`."""
 
+from bigexpr.commands.train.training import Training
 from bigexpr.errors import counted
 from bigexpr.report import scores, wording
 from bigexpr.report.charts.colours import Palette
@@ -7,7 +8,6 @@ from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Highlight, Report
 from bigexpr.report.scores_text import VOTE_SHARES
 from bigexpr.report.train import genes, trust
-from bigexpr.workflows.train.training import Training
 
 
 def build(training: Training) -> Report:

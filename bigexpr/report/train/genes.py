@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bigexpr.learn.recipes.fit import Tuning
+from bigexpr.commands.train.training import Training
+from bigexpr.learners.fit import Tuning
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.axes import Axis
 from bigexpr.report.charts.chart import (
@@ -22,7 +23,6 @@ from bigexpr.report.charts.chart import (
 from bigexpr.report.charts.colours import ACCENT, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section
-from bigexpr.workflows.train.training import Training
 
 _MOST_GENES, _MOST_PATHS, _NAMED_PATHS = 30, 80, 8
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bigexpr.commands.predict import Prediction
+from bigexpr.commands.train.training import Training
 from bigexpr.errors import counted
 from bigexpr.report import scores
 from bigexpr.report.charts import axes, common
@@ -21,8 +23,6 @@ from bigexpr.report.charts.chart import (
 from bigexpr.report.charts.colours import NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section, Table
-from bigexpr.workflows.predict import Prediction
-from bigexpr.workflows.train.training import Training
 
 _MOST_NAMED = 12
 

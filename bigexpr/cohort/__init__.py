@@ -1,0 +1,1 @@
+"""The samples to learn from: their donors, studies and covariates."""

@@ -1,0 +1,72 @@
+"""What `explore` finds."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from bigexpr.learners.classic.class_genes import SIGNIFICANCE, ClassGenes
+from bigexpr.stats.embedding import Embedding
+from bigexpr.stats.groupings import Grouping
+from bigexpr.stats.summaries import ValueSummary
+from bigexpr.store.unit import Unit
+
+
+@dataclass(frozen=True)
+class Filtering:
+    """`quantile` and `min_expression` filter sequencing data, and `low_variance` microarrays."""
+
+    quantile: float = 0.75
+    min_expression: float = 0.2
+    low_variance: float = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Exploration:
+    """Tables have a row for each gene or usable sample, in the matrix's order.
+
+    Attributes:
+        genes, samples, duplicates: as `genes.tsv`, `samples.tsv` and `duplicates.tsv`.
+        dropped: how many genes each step of the filter dropped, in order.
+        covariates: every column of the sheet.
+        batch: the column named like a study or batch, else the one that components follow most.
+        followed: the share of each leading component (columns) that a column (rows) explains.
+        embedding, class_genes: their gene positions count the kept genes only.
+    """
+
+    unit: Unit
+    filtering: Filtering
+    genes: pd.DataFrame
+    dropped: dict[str, int]
+    samples: pd.DataFrame
+    duplicates: pd.DataFrame
+    values: ValueSummary
+    covariates: list[Grouping]
+    sheet_counts: pd.DataFrame
+    label: Grouping | None
+    batch: Grouping | None
+    followed: pd.DataFrame
+    embedding: Embedding
+    class_genes: ClassGenes | None
+
+    @property
+    def kept_genes(self) -> pd.DataFrame:
+        return self.genes[self.genes["kept"]]
+
+    @property
+    def n_significant(self) -> int:
+        return int((self.genes["anova_p"] < SIGNIFICANCE).sum())
+
+    @property
+    def top_genes(self) -> pd.DataFrame:
+        """The forest's most important genes, best first; none without a label."""
+        return self.kept_genes.iloc[self.class_genes.top if self.class_genes else []]
+
+    @property
+    def outliers(self) -> pd.DataFrame:
+        """The most isolated first."""
+        found = self.samples[self.samples["outlier"] != ""]
+        return found.sort_values("isolation", ascending=False, kind="stable")
+
+    @property
+    def value_table(self) -> pd.DataFrame:
+        return self.values.table(self.label.names if self.label else ())

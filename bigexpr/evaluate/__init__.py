@@ -1,0 +1,1 @@
+"""Recipes tried on splits, and whether their scores differ."""

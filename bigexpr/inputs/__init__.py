@@ -1,0 +1,1 @@
+"""From what users give to one matrix: files, sheets, gene ids, units and joins."""

@@ -1,0 +1,88 @@
+"""Whether a table's samples are its rows or its columns."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from bigexpr.errors import InputError, examples
+from bigexpr.formats.grid import Grid
+from bigexpr.formats.roles import heads_genes
+from bigexpr.inputs.sample_matching import match_samples
+
+_PROBED = 200
+_MANY = 1000
+_GENE = re.compile(
+    r"ENS[A-Z]*\d{10,11}\b.*|[NX][MR]_\d+.*|.+_(at|st)|AFFX.+|ILMN_\d+|A_\d\d_P\d+|FBgn\d+"
+    r"|WBGene\d+|AT[1-5]G\d{5}|\w+\|\d+|(?i:(g|gene|feat|feature|probe)[ _-]?\d+)"
+)
+# Large families of human and mouse symbols, of which any list of genes has some.
+_SYMBOL = re.compile(
+    r"(ZNF|SLC|TMEM|FAM|LINC|RP[LS]|CCDC|ABC[A-G]|COL|KRT|CYP|ADAM|USP|MIR|LOC|ATP|IL|CD|RAB)\d\w*"
+    r"|C\d+orf\d+|A1BG|A1CF|A2M|TP53|GAPDH|ACTB|BRCA1|EGFR|MYC|TSPAN6|DDX11L1",
+    re.IGNORECASE,
+)
+_SAMPLE = re.compile(
+    r"(TCGA|GTEX|TARGET)[-._].+|GSM\d+.*|[SED]R[RXS]\d+.*|.+\.[bs]am"
+    r"|(?i:(s|sample|patient|donor|cell)[ _-]?\d+)"
+)
+
+
+def samples_are_rows(grid: Grid, transpose: bool | None, sheet: pd.DataFrame | None) -> bool:
+    """Of the grid's own rows. `transpose` speaks of the rows that the user sees."""
+    if grid.samples_are_rows is not None:
+        return grid.samples_are_rows
+    if transpose is not None:
+        return transpose != grid.flipped
+    rows, columns = _spread(grid.rows.index), _spread(grid.columns.index)
+    if sheet is not None:
+        cells = [cell for name in sheet.columns[:20] for cell in sheet[name].unique()]
+        if len(columns) > 20 and set(cells).issuperset(columns):
+            return False
+        in_rows, in_columns = (_share_in_sheet(ids, cells) for ids in (rows, columns))
+        if abs(in_rows - in_columns) > 0.25:
+            return in_rows > in_columns
+    leaning = _gene_likeness(columns) - _gene_likeness(rows)
+    leaning += _headed_as_genes(grid.columns) - _headed_as_genes(grid.rows)
+    if leaning:
+        return leaning > 0
+    return _by_shape(grid)
+
+
+def _spread(ids: pd.Index) -> list[str]:
+    return ids[:: len(ids) // _PROBED + 1].tolist()
+
+
+def _share_in_sheet(ids: Sequence[str], cells: list[str]) -> float:
+    # Bare numbers match ages and row numbers by chance.
+    named = [name for name in ids if not name.isdigit() or name.startswith("0")]
+    return len(match_samples(named, cells)) / max(len(ids), 1)
+
+
+def _gene_likeness(ids: Sequence[str]) -> int:
+    def share(pattern: re.Pattern[str]) -> float:
+        return sum(bool(pattern.fullmatch(name)) for name in ids) / max(len(ids), 1)
+
+    # Samples are named CD4_1 or IL2_rep1 too, but seldom after many different genes.
+    families = {found[1] or found[0] for name in ids if (found := _SYMBOL.fullmatch(name))}
+    return 2 * (share(_GENE) > 0.5 or len(families) > 2) - (share(_SAMPLE) > 0.5)
+
+
+def _headed_as_genes(ids: pd.DataFrame) -> bool:
+    return heads_genes(str(ids.index.name or ""))
+
+
+def _by_shape(grid: Grid) -> bool:
+    """A file has genes as rows by custom. For a DataFrame, the shape must tell."""
+    n_rows, n_columns = grid.n_rows, len(grid.columns)
+    seen_rows, seen_columns = (n_columns, n_rows) if grid.flipped else (n_rows, n_columns)
+    if not grid.in_memory and seen_columns < max(seen_rows, _MANY):
+        return grid.flipped
+    if max(n_rows, n_columns) >= _MANY > min(n_rows, n_columns) * 2 and grid.in_memory:
+        return n_columns > n_rows
+    rows, columns = (grid.columns, grid.rows) if grid.flipped else (grid.rows, grid.columns)
+    raise InputError(
+        f"In {grid.name}, the samples may be the rows ({examples(rows.index[:3])}) or the columns "
+        f"({examples(columns.index[:3])}). Pass --transpose (transpose=True) if they are the rows, "
+        "or --no-transpose (transpose=False)."
+    )

@@ -1,0 +1,128 @@
+"""Many files of one sample each, as one input."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from bigexpr import cluster, journal, locations
+from bigexpr.errors import InputError, counted
+from bigexpr.formats import limits
+from bigexpr.formats.grid import Findings, Grid, id_frame
+from bigexpr.formats.opening import open_grid
+from bigexpr.formats.quantifiers import sample_name
+from bigexpr.inputs.ingestion import Room, say_left_out, tidy_genes
+from bigexpr.inputs.joining import join_ids, values_of
+from bigexpr.store.banding import checked_pieces
+from bigexpr.store.matrix import with_progress
+from bigexpr.store.part import Part
+from bigexpr.store.sources import InMemory, Joined, Source
+from bigexpr.store.unit import Unit
+
+
+@dataclass(frozen=True)
+class SampleFile:
+    """`genes` is a digest of the ids, which most files share; `values` is None if not kept."""
+
+    location: str
+    grid: Grid
+    findings: Findings
+    genes: bytes
+    values: np.ndarray | None
+
+
+def survey(
+    files: Sequence[str], column: str | None, room: Room
+) -> Generator[SampleFile | Grid, None, None]:
+    """Each file of one sample, parsed; any other, only opened."""
+    first = _survey((files[0], True), column, b"")
+    yield first
+    known, n_genes = (
+        (first.genes, first.findings.n_rows) if isinstance(first, SampleFile) else (b"", 0)
+    )
+    keep = 8 * n_genes * len(files) <= room.memory
+    run = cluster.map_threads if keep else cluster.map_tasks
+    if not keep:
+        cluster.require_shared(files[-1])
+        files = list(map(locations.absolute, files))
+    surveys = run(_survey, ((file, keep) for file in files[1:]), column, known)
+    seen = {known}
+    for result in with_progress(surveys, len(files) - 1, "Reading"):
+        if isinstance(result, SampleFile):
+            if result.genes in seen:
+                result = replace(result, findings=replace(result.findings, labels=b""))
+            seen.add(result.genes)
+        yield result
+
+
+def _survey(item: tuple[str, bool], column: str | None, known: bytes) -> SampleFile | Grid:
+    location, keep = item
+    grid = open_grid(location, column)
+    if not grid.one_sample:
+        return grid
+    values, findings = _parse(grid)
+    genes = hashlib.sha256(findings.labels).digest()
+    findings = replace(findings, labels=b"") if genes == known else findings
+    return SampleFile(location, grid, findings, genes, values if keep else None)
+
+
+def _parse(grid: Grid) -> tuple[np.ndarray, Findings]:
+    pieces = list(checked_pieces(grid, samples_are_rows=False))
+    values = np.concatenate([piece.values for piece in pieces])
+    return values, Findings.total([piece.findings for piece in pieces])
+
+
+class _ParsedAgain(Source):
+    def __init__(self, file: SampleFile) -> None:
+        super().__init__(file.findings.n_rows, 1, np.float64)
+        self._grid, self.gene_chunk = file.grid, file.findings.n_rows
+
+    def fill(self, out: np.ndarray, samples: np.ndarray, genes: np.ndarray | None) -> None:
+        values = _parse(self._grid)[0][:, 0]
+        if len(values) != self.shape[0]:
+            raise InputError(f"{self._grid.name} changed while it was read. Run again.")
+        out[:] = values if genes is None else values[genes]
+
+
+def join_sample_files(files: Sequence[SampleFile]) -> Part:
+    lists = {}
+    for file in files:
+        if file.genes not in lists:
+            lists[file.genes] = tidy_genes(file.grid.all_rows(file.findings))
+    genes, rows = join_ids([lists[file.genes] for file in files], [f.grid.name for f in files])
+    name = files[0].grid.name + f" and {counted(len(files) - 1, 'more file')}" * (len(files) > 1)
+    limits.check_shape(name, len(genes), len(files))
+    findings = Findings.total([replace(file.findings, labels=b"") for file in files])
+    parts = [_ParsedAgain(f) if f.values is None else InMemory(f.values) for f in files]
+    joined = Joined(parts, rows, len(genes), findings.dtype)
+    ways = Counter(file.grid.how for file in files)
+    for how, number in ways.items():
+        journal.note(f"Read {counted(number, 'file')} of one sample ({how}).")
+    if len(ways) > 1 and all(how.startswith("STAR") for how in ways):
+        journal.warn("The files differ in strand. Pass --column to read the same one from all.")
+    say_left_out(findings)
+    values = values_of(joined, in_memory=all(file.values is not None for file in files))
+    return Part(name, values, genes, id_frame(_names(files)), _unit(files), findings)
+
+
+def _names(files: Sequence[SampleFile]) -> list[str]:
+    """What the files call their samples, or failing that the first thing to tell them apart."""
+    paths = [PurePosixPath(locations.shown(locations.absolute(file.location))) for file in files]
+    own = [file.grid.columns.index[0] for file in files]
+    choices = [own, [sample_name(file.location) for file in files]]
+    choices += [[path.parts[max(-up, -len(path.parts))] for path in paths] for up in (2, 3, 4)]
+    return max(choices, key=lambda names: len(set(names)))
+
+
+def _unit(files: Sequence[SampleFile]) -> Unit | None:
+    units = {file.grid.unit: file.grid.name for file in files if file.grid.unit}
+    if len(units) > 1:
+        (one, first), (other, second), *_ = units.items()
+        raise InputError(
+            f"{first} holds {one} and {second} holds {other}. "
+            "Only inputs of one unit can be joined."
+        )
+    return Unit(next(iter(units))) if units and all(file.grid.unit for file in files) else None

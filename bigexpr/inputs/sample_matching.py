@@ -1,0 +1,84 @@
+"""Which ids in a sheet or a list stand for which samples."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+
+from bigexpr import journal
+from bigexpr.errors import counted
+from bigexpr.inputs.barcodes import barcode_prefixes
+
+_PUNCTUATION = re.compile(r"[\W_]")
+
+
+class Route(Enum):
+    EXACT = "by name"
+    SPELLING = "once case, punctuation and R's X are set aside"
+    BARCODE = "by the start of the barcode"
+    DONOR = "by the patient in the barcode"
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    ids: tuple[str, ...]
+    route: Route
+
+
+def match_samples(names: Iterable[str], ids: Iterable[str]) -> dict[str, Match]:
+    """For each sample name that has any, the ids that stand for it, by the closest route."""
+    wanted, offered = dict.fromkeys(names), dict.fromkeys(filter(None, ids))
+    matches = {name: Match((name,), Route.EXACT) for name in wanted if name in offered}
+    if len(matches) < len(wanted):
+        left = [name for name in wanted if name not in matches]
+        matches |= _by_spelling(left, [id_ for id_ in offered if id_ not in matches])
+        matches |= _by_barcode([name for name in left if name not in matches], offered)
+    return matches
+
+
+def say_routes(matches: dict[str, Match], source: str) -> None:
+    """Tell the user of every match that was not exact."""
+    for route in (Route.SPELLING, Route.BARCODE, Route.DONOR):
+        if names := [name for name, match in matches.items() if match.route is route]:
+            journal.note(
+                f"{counted(len(names), 'sample')} matched to {source} {route.value}, "
+                f"as {names[0]!r} to {matches[names[0]].ids[0]!r}."
+            )
+
+
+def _by_spelling(names: list[str], ids: list[str]) -> dict[str, Match]:
+    spelled_ids = _unique_spellings(ids)
+    return {
+        name: Match((spelled_ids[key],), Route.SPELLING)
+        for key, name in _unique_spellings(names).items()
+        if key in spelled_ids
+    }
+
+
+def _unique_spellings(names: list[str]) -> dict[str, str]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        key = _PUNCTUATION.sub(".", name).casefold()
+        if name.startswith("X") and not key[1:2].isalpha():
+            key = key[1:]
+        groups.setdefault(key, []).append(name)
+    return {key: group[0] for key, group in groups.items() if len(group) == 1}
+
+
+def _by_barcode(names: list[str], ids: Iterable[str]) -> dict[str, Match]:
+    whole: dict[str, list[str]] = {}
+    starting: dict[str, list[str]] = {}
+    for id_ in ids if names else ():
+        if prefixes := barcode_prefixes(id_):
+            whole.setdefault(prefixes[-1], []).append(id_)
+            for prefix in prefixes:
+                starting.setdefault(prefix, []).append(id_)
+    matches = {}
+    for name in names if whole else ():
+        prefixes = barcode_prefixes(name)
+        if prefixes and prefixes[-1] in starting:
+            matches[name] = Match(tuple(starting[prefixes[-1]]), Route.BARCODE)
+        elif shorter := next((p for p in reversed(prefixes) if p in whole), None):
+            route = Route.DONOR if shorter == prefixes[0] else Route.BARCODE
+            matches[name] = Match(tuple(whole[shorter]), route)
+    return matches

@@ -1,1 +1,0 @@
-"""Estimators, gene selectors, recipes and the model file."""

@@ -1,1 +1,0 @@
-"""Recipes: from normalised features and labels to a linear classifier."""

@@ -1,0 +1,1 @@
+"""From features and an outcome to a predictor."""

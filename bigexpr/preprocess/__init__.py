@@ -1,1 +1,0 @@
-"""Steps over chunks: units, gene filters, TMM, summaries and PCA."""

@@ -1,0 +1,1 @@
+"""Steps and a learner, under a name."""

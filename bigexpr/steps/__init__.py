@@ -1,0 +1,1 @@
+"""What is done to values ahead of a learner: filters, TMM, ranks and filling in."""

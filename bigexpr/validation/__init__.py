@@ -1,1 +1,0 @@
-"""Labels, donors, splits, resampling, metrics and significance tests."""
