@@ -11,9 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bigexpr import cluster
+from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.fit import RecipeFit, Tuning
+from bigexpr.learners.learner import Fit, Learner, Linear
 from bigexpr.learners.linear import LinearClassifier, softmax
-from bigexpr.learners.markers import find_markers
+from bigexpr.learners.markers import find_markers, screened_genes
 from bigexpr.learners.probabilities import Calibration, calibrate
 from bigexpr.stats.anova import class_moments
 from bigexpr.stats.splits import donor_folds
@@ -47,6 +49,26 @@ class _Ladder:
         return centred @ self.weights.swapaxes(2, 3) + self.shares
 
 
+@dataclass(frozen=True)
+class MarkerRidge(Learner):
+    """The learner of `auto` for classes. It uses at most `screen` genes."""
+
+    screen: int | None = None
+
+    def fit(self, cohort: Cohort, seed: int) -> Fit:
+        folds, codes = cohort.folds(N_FOLDS, seed), cohort.outcome.groups
+        fit = _fit(cohort.features, codes, folds, cohort.matrix.unit.is_sequencing, self.screen)
+        found = fit.classifier
+        assert isinstance(found, LinearClassifier)
+        assert fit.held_out is not None
+        none = np.empty((len(found.intercepts), 0))
+        linear = Linear(found.genes, found.coefficients, found.intercepts, found.deviations, none)
+        return Fit(linear, fit.method, fit.tuning, np.log(np.maximum(fit.held_out, 1e-300)))
+
+    def best_genes(self, cohort: Cohort, trainings: np.ndarray, most: int) -> list[np.ndarray]:
+        return screened_genes(cohort, trainings, min(most, self.screen or most))
+
+
 def fit_marker_ridge(
     features: np.ndarray,
     codes: np.ndarray,
@@ -55,7 +77,16 @@ def fit_marker_ridge(
     seed: int,
     max_genes: int | None = None,
 ) -> RecipeFit:
-    folds = donor_folds(codes, donors, N_FOLDS, seed)
+    return _fit(features, codes, donor_folds(codes, donors, N_FOLDS, seed), sequencing, max_genes)
+
+
+def _fit(
+    features: np.ndarray,
+    codes: np.ndarray,
+    folds: np.ndarray,
+    sequencing: bool,
+    max_genes: int | None,
+) -> RecipeFit:
     held_out = [folds == fold for fold in range(-1, folds.max() + 1)]
     most = min(max_genes or _MOST_GENES, _MOST_GENES)
     width = min(most, features.shape[1], DEPTHS[-1] * (codes.max() + 1))

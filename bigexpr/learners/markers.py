@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bigexpr.stats.anova import ClassMoments
+from bigexpr.cohort.cohort import Cohort
+from bigexpr.stats.anova import ClassMoments, class_moments
 
 # Laboratories and protocols move a gene's log2 CPM by about this much, however steady it is in one.
 _LEAST_SEQUENCING_NOISE = 0.5
@@ -23,6 +24,23 @@ class Markers:
     genes: np.ndarray
     depths: np.ndarray
     scales: np.ndarray
+
+
+def screened_genes(cohort: Cohort, trainings: np.ndarray, n: int) -> list[np.ndarray]:
+    """For each row of the (fit, sample) mask, up to `n` genes, best first, by its samples."""
+    outcome, sequencing = cohort.outcome, cohort.matrix.unit.is_sequencing
+    lists = []
+    for rows in trainings:
+        if outcome.kind == "classes":
+            codes = np.where(rows, outcome.groups, -1)
+            moments = class_moments(cohort.features, codes, outcome.groups.max() + 1)
+            lists.append(find_markers(moments, n, sequencing).genes[:n])
+            continue
+        target = outcome.take(np.flatnonzero(rows)).targets(cohort.studies[rows])[:, 0]
+        values = cohort.features[rows]
+        sizes = np.abs((target - target.mean()) @ values) / (values.std(axis=0) + 1e-6)
+        lists.append(_largest(sizes, min(n, len(sizes))))
+    return lists
 
 
 def find_markers(moments: ClassMoments, depth: int, sequencing: bool) -> Markers:
