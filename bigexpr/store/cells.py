@@ -10,7 +10,15 @@ import pandas as pd
 
 from bigexpr.errors import InputError, suggest
 
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "[not available]", "--", "'--"}
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "--", "'--"} | {
+    f"[{reason}]"
+    for reason in ("not available", "not applicable", "not evaluated", "unknown", "discrepancy")
+}
+# These may be a class, but are never a number.
+_NO_NUMBER = {".", "-", "?", "none", "unknown", "not reported", "not available", "missing", "nd"}
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_SHOWS_THOUSANDS = re.compile(r"\.|,.*,|^[+-]?\d{3}$")
 _NORMAL = re.compile(r"(?<!ab)(?<!un)(?<!no[nt][ _-])(?<!non)(normal|healthy|control|ctrl)(?!l|iz)")
 
 
@@ -25,8 +33,39 @@ def column_key(name: object) -> str:
 
 
 def is_missing(cell: str) -> bool:
-    """Whether a cell is empty, or what R, Excel and the GDC write for empty."""
+    """Whether a cell is empty, or what R, Excel, the GDC and TCGA write for empty."""
     return folded(cell) in _MISSING
+
+
+def numbers(cells: Iterable[str], column: str, option: str) -> np.ndarray:
+    """A column's cells as floats, NaN where they are missing.
+
+    A comma is the decimal mark, unless the column's other cells show that it groups thousands.
+
+    >>> numbers(["61,5", "NA", "40"], "age", "--value").tolist()
+    [61.5, nan, 40.0]
+    """
+    cells = list(cells)
+    texts = {cell: folded(cell).replace("−", "-") for cell in dict.fromkeys(cells)}
+    texts = {cell: t for cell, t in texts.items() if t not in _MISSING and t not in _NO_NUMBER}
+    with_comma = [text for text in texts.values() if "," in text]
+    grouped = all(map(_GROUPED.fullmatch, with_comma))
+    values = {}
+    for cell, text in texts.items():
+        plain = text.replace(",", "" if grouped else ".")
+        if not _NUMBER.fullmatch(plain) or not np.isfinite(float(plain)):
+            raise InputError(
+                f"{option}: the column {column!r} holds {cell!r}, which is not a number. "
+                "Correct that cell, or empty it."
+            )
+        values[cell] = float(plain)
+    # Beside 850 or 2.5, 1,234 is over a thousand; beside only its like, it may be either.
+    if with_comma and grouped and not any(map(_SHOWS_THOUSANDS.search, texts.values())):
+        raise InputError(
+            f"{option}: in the column {column!r}, the comma of {with_comma[0]!r} may mark "
+            "decimals or thousands. Write decimals with a point, and thousands with no mark."
+        )
+    return np.array([values.get(cell, np.nan) for cell in cells], dtype=float)
 
 
 def sounds_normal(cell: str) -> bool:
