@@ -1,17 +1,43 @@
 """The `lasso` and `elastic-net` recipes: the logistic path, read at one standard error."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.fit import RecipeFit, Tuning
+from bigexpr.learners.learner import Fit, Learner, Linear
 from bigexpr.learners.linear import LinearClassifier, softmax
 from bigexpr.learners.path import PathFit, cross_validate_path
+from bigexpr.learners.path.entry import first_to_enter
 from bigexpr.stats.splits import donor_folds
 
 N_FOLDS = 10
 _PATIENCE = 15
 _PANEL_L1_RATIO = 0.01
+
+
+@dataclass(frozen=True)
+class Path(Learner):
+    """The lasso or elastic net. With `screen`, each fit may use only that many genes."""
+
+    l1_ratio: float = 1.0
+    screen: int | None = None
+
+    def fit(self, cohort: Cohort, seed: int) -> Fit:
+        folds, codes = cohort.folds(N_FOLDS, seed), cohort.outcome.groups
+        path = cross_validate_path(
+            cohort.features, codes, folds, l1_ratio=self.l1_ratio, patience=_PATIENCE
+        )
+        n_folds, found = int(folds.max()) + 1, _classifier(path)
+        none = np.zeros((len(found.intercepts), cohort.covariates.shape[1]))
+        linear = Linear(found.genes, found.coefficients, found.intercepts, found.deviations, none)
+        held_out = _for_every_class(path.held_out_scores[path.index_1se].astype(float))
+        return Fit(linear, _method(path, n_folds, self.l1_ratio), _tuning(path, n_folds), held_out)
+
+    def best_genes(self, cohort: Cohort, trainings: np.ndarray, most: int) -> list[np.ndarray]:
+        codes = cohort.outcome.groups
+        return first_to_enter(cohort.features, codes, trainings, most, self.l1_ratio)
 
 
 def fit_penalised(
@@ -45,7 +71,14 @@ def fit_penalised(
         )
 
     classifier = _classifier(final)
-    tuning = Tuning(
+    tuning = _tuning(path, n_folds)
+    stability = path.fold_shares[chosen, np.searchsorted(path.genes, classifier.genes)]
+    scores = _for_every_class(final.held_out_scores[final.index_1se].astype(float))
+    return RecipeFit(classifier, method, tuning, stability, softmax(scores))
+
+
+def _tuning(path: PathFit, n_folds: int) -> Tuning:
+    return Tuning(
         parameter="λ",
         values=path.lambdas,
         n_genes=path.n_genes,
@@ -57,9 +90,6 @@ def fit_penalised(
         genes=path.genes,
         coefficients=_for_every_class(path.coefficients),
     )
-    stability = path.fold_shares[chosen, np.searchsorted(path.genes, classifier.genes)]
-    scores = _for_every_class(final.held_out_scores[final.index_1se].astype(float))
-    return RecipeFit(classifier, method, tuning, stability, softmax(scores))
 
 
 def _classifier(path: PathFit) -> LinearClassifier:

@@ -76,6 +76,10 @@ class Descent:
             if count >= MIN_LAMBDAS and (explained > MAX_EXPLAINED or gain < MIN_EXPLAINED_GAIN):
                 return
 
+    def active(self) -> tuple[np.ndarray, np.ndarray]:
+        """The places and values of the coefficients that are not zero."""
+        return self._places[self._values != 0], self._values[self._values != 0]
+
     def _extrapolate(self) -> None:
         """Start from where the last two solutions point, stopping coefficients at zero."""
         values, intercepts = self._values, self.scores[:, :, -1].copy()
