@@ -1,10 +1,14 @@
 """Classes, as an outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from bigexpr.outcomes.outcome import Outcome
+from bigexpr.errors import counted, examples
+from bigexpr.outcomes.blocks import shares
+from bigexpr.outcomes.wording import class_sizes
+from bigexpr.outcomes.outcome import Outcome, Performance, Readout
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +19,8 @@ class Classes(Outcome):
     names: tuple[str, ...]
     codes: np.ndarray
     positive: str | None = None
+    threshold: str | float | None = None
+    prevalence: float | None = None
 
     kind = "classes"
     measures = ("accuracy", "balanced_accuracy", "auc")
@@ -41,3 +47,62 @@ class Classes(Outcome):
 
     def targets(self, studies: np.ndarray) -> np.ndarray:
         return np.eye(len(self.names))[self.codes]
+
+    def blind_scores(self) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self.sizes / self.sizes.sum())
+
+    def truth(self) -> dict[str, np.ndarray]:
+        return {"label": np.array([*self.names, ""], dtype=object)[self.codes]}
+
+    def describe(self) -> str:
+        return class_sizes(self.column, self.names, self.sizes)
+
+    def shortfall(self, donors: np.ndarray, fewest: int) -> str:
+        sizes, known = self.sizes, self.known
+        present = [name for name, size in zip(self.names, sizes, strict=True) if size]
+        if len(present) < 2:
+            found = f"Every labelled sample is {present[0]!r}" if present else "No sample has a label"
+            return f"{found}, and a classifier needs two classes. Check --label, --class and --where."
+        each = shares(donors, self.codes)[known]
+        n_donors = np.bincount(self.codes[known], each, len(sizes)).round().astype(int)
+        small = np.flatnonzero(n_donors < fewest)
+        if not len(small):
+            return ""
+        name, size, count = self.names[small[0]], sizes[small[0]], n_donors[small[0]]
+        others = examples(self.names[code] for code in small[1:])
+        return (
+            f"The class {name!r} has {counted(size, 'sample')} from {counted(count, 'donor')}, and "
+            f"a class needs {fewest} donors to be both learned and tested"
+            + (f"; also too small: {others}. " if others else ". ")
+            + "Leave it out with --where, or merge it with --class."
+            + (" If the donors are wrong, name their column with --group." if size > count else "")
+        )
+
+    @property
+    def varies(self) -> bool:
+        return np.count_nonzero(self.sizes) > 1
+
+    def present(self) -> tuple["Classes", np.ndarray]:
+        old = np.flatnonzero(self.sizes)
+        if len(old) == len(self.names):
+            return self, old
+        names = tuple(self.names[code] for code in old)
+        codes = np.where(self.known, np.searchsorted(old, self.codes), -1)
+        return replace(self, names=names, codes=codes, positive=None, threshold=None), old
+
+    def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> Readout:
+        raise NotImplementedError
+
+    def measure(self, scores: np.ndarray, studies: np.ndarray) -> dict[str, float]:
+        raise NotImplementedError
+
+    def score(
+        self,
+        calls: pd.DataFrame,
+        readout: Readout,
+        donors: np.ndarray,
+        studies: np.ndarray,
+        folds: np.ndarray | None = None,
+    ) -> Performance:
+        raise NotImplementedError

@@ -11,7 +11,7 @@ from bigexpr import journal
 from bigexpr.errors import InputError, counted, examples, suggest
 from bigexpr.store.cells import Vocabulary, column_cells, folded, is_missing, sounds_normal
 
-Classes = str | Sequence[str] | Mapping[str, str | Sequence[str]]
+Merges = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
 # One donor to test on and two to cross-validate with.
 _FEWEST_DONORS = 3
@@ -31,7 +31,7 @@ class Labels:
 
 
 def resolve_labels(
-    samples: pd.DataFrame, column: str, classes: Classes | None = None, allow_absent: bool = False
+    samples: pd.DataFrame, column: str, classes: Merges | None = None, allow_absent: bool = False
 ) -> Labels:
     """Each sample's class. `classes` merges values ('NAME=A,B') and leaves the others out.
 
@@ -73,7 +73,7 @@ def _plain_classes(cells: np.ndarray, samples: pd.Index) -> dict[str, str]:
 
 
 def _merged_classes(
-    vocabulary: Vocabulary, classes: Classes, column: str, allow_absent: bool
+    vocabulary: Vocabulary, classes: Merges, column: str, allow_absent: bool
 ) -> dict[str, str]:
     terms = [(name, term) for name, listed in _parse(classes) for term in vocabulary.terms(listed)]
     spelled_out = {term for _, term in terms}
@@ -93,7 +93,7 @@ def _merged_classes(
     return class_of
 
 
-def _parse(classes: Classes) -> list[tuple[str, str | Sequence[str]]]:
+def _parse(classes: Merges) -> list[tuple[str, str | Sequence[str]]]:
     if isinstance(classes, Mapping):
         return [(str(name), str(v) if np.isscalar(v) else v) for name, v in classes.items()]
     parsed: list[tuple[str, str | Sequence[str]]] = []

@@ -14,6 +14,8 @@ import pandas as pd
 
 from bigexpr.outcomes.metrics import Estimate
 
+LOWER_IS_BETTER = {"mae"}
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome(ABC):
@@ -74,6 +76,19 @@ class Outcome(ABC):
     @abstractmethod
     def varies(self) -> bool:
         """Whether these samples alone can tell a good predictor from a bad one."""
+
+    def checked(self, donors: np.ndarray) -> Self:
+        """Itself, unless it contradicts who the donors are."""
+        return self
+
+    def present(self) -> tuple["Outcome", np.ndarray]:
+        """Itself with only the classes that occur, and the old numbers of its columns of scores."""
+        return self, np.arange(1)
+
+    def chance(self, measure: str) -> float:
+        """What a predictor that sees no gene reaches on one of the measures."""
+        n = len(self.known)
+        return self.measure(np.tile(self.blind_scores(), (n, 1)), np.zeros(n))[measure]
 
     @abstractmethod
     def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> "Readout":
