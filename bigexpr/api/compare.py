@@ -15,7 +15,7 @@ from bigexpr.commands.compare.checkpoints import Checkpoints
 from bigexpr.commands.compare.trials import TRIALS_FILE, merge_trials, read_trials
 from bigexpr.errors import InputError
 from bigexpr.locations import Location
-from bigexpr.outcomes.labels import Classes
+from bigexpr.outcomes.labels import Merges
 from bigexpr.outcomes.metrics import Estimate
 from bigexpr.recipes.grid import Grid, resolve_grid
 from bigexpr.report.tables import to_text
@@ -83,7 +83,7 @@ def compare(
     resampling: str = "bootstrap",
     folds: int | None = None,
     rank_by: str = "accuracy",
-    classes: Classes | None = None,
+    classes: Merges | None = None,
     group: str | None = None,
     low_variance: float = 0.5,
     quantile: float = 0.75,

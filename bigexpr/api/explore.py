@@ -11,7 +11,7 @@ from bigexpr.api.run import Options, running
 from bigexpr.commands import explore as workflow
 from bigexpr.commands.exploration import Exploration, Filtering
 from bigexpr.locations import Location
-from bigexpr.outcomes.labels import Classes
+from bigexpr.outcomes.labels import Merges
 from bigexpr.report import explore as report
 from bigexpr.report.page import Report
 from bigexpr.report.tables import to_text
@@ -94,7 +94,7 @@ def explore(
     label: str | None = None,
     *,
     out: Location | None = None,
-    classes: Classes | None = None,
+    classes: Merges | None = None,
     batch: str | None = None,
     quantile: float = 0.75,
     min_expression: float = 0.2,

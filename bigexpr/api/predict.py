@@ -15,7 +15,7 @@ from bigexpr.errors import counted
 from bigexpr.locations import Location
 from bigexpr.model import file as model_file
 from bigexpr.model.frozen import Model as FrozenModel
-from bigexpr.outcomes.labels import Classes
+from bigexpr.outcomes.labels import Merges
 from bigexpr.outcomes.metrics import scores_json
 from bigexpr.report.scores_text import VOTE_SHARES, flags_text, scores_text
 from bigexpr.report.tables import to_text
@@ -124,7 +124,7 @@ def predict(
     *,
     out: Location | None = None,
     label: str | None = None,
-    classes: Classes | None = None,
+    classes: Merges | None = None,
     group: str | None = None,
     adapt: str = "none",
     report: bool = False,

@@ -18,7 +18,7 @@ from bigexpr.inputs.loading import load_gene_ids
 from bigexpr.inputs.selection import Conditions
 from bigexpr.locations import Location
 from bigexpr.model import file as model_file
-from bigexpr.outcomes.labels import Classes
+from bigexpr.outcomes.labels import Merges
 from bigexpr.outcomes.metrics import scores_json
 from bigexpr.report.scores_text import VOTE_SHARES, flags_text, scores_text
 from bigexpr.report.tables import to_text
@@ -131,7 +131,7 @@ def train(
     *,
     out: Location | None = None,
     recipe: str = "auto",
-    classes: Classes | None = None,
+    classes: Merges | None = None,
     positive: str | None = None,
     group: str | None = None,
     test_fraction: float | None = None,

@@ -12,8 +12,8 @@ from bigexpr.errors import InputError
 from bigexpr.inputs.gene_matching import match_genes
 from bigexpr.model.fingerprints import copy_digests
 from bigexpr.outcomes.labels import (
-    Classes,
     Labels,
+    Merges,
     choose_positive,
     require_classes,
     resolve_labels,
@@ -45,7 +45,7 @@ class Cohort:
         return Cohort(*parts, self.label, self.classes, self.positive)
 
 
-def label_cohort(matrix: Matrix, label: str, classes: Classes | None, group: str | None) -> Cohort:
+def label_cohort(matrix: Matrix, label: str, classes: Merges | None, group: str | None) -> Cohort:
     """The labelled samples, with their donors. No value is read."""
     labels = resolve_labels(matrix.samples, label, classes)
     donors = resolve_donors(matrix.samples, group)

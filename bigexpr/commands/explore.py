@@ -12,7 +12,7 @@ from bigexpr.commands.exploration import Exploration, Filtering
 from bigexpr.errors import InputError, counted, examples
 from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.learners.classic.class_genes import ClassGenes, find_class_genes
-from bigexpr.outcomes.labels import Classes, resolve_labels
+from bigexpr.outcomes.labels import Merges, resolve_labels
 from bigexpr.stats import groupings as sheet
 from bigexpr.stats.embedding import SCREENED_GENES, Embedding, embed, embedding_bytes
 from bigexpr.stats.groupings import Grouping
@@ -48,7 +48,7 @@ class _Filtered:
 def explore(
     matrix: Matrix,
     label: str | None,
-    classes: Classes | None,
+    classes: Merges | None,
     batch: str | None,
     filtering: Filtering,
     seed: int,
@@ -104,7 +104,7 @@ def explore(
     return found
 
 
-def _labelled(matrix: Matrix, label: str | None, classes: Classes | None) -> Matrix:
+def _labelled(matrix: Matrix, label: str | None, classes: Merges | None) -> Matrix:
     if label is None:
         if classes:
             raise InputError("--class merges the values of a column: name it with --label.")
@@ -119,7 +119,7 @@ def _labelled(matrix: Matrix, label: str | None, classes: Classes | None) -> Mat
     return matrix if known.all() else matrix.take_samples(np.flatnonzero(known))
 
 
-def _classes_left(matrix: Matrix, label: str, classes: Classes | None) -> Grouping:
+def _classes_left(matrix: Matrix, label: str, classes: Merges | None) -> Grouping:
     """Resolved again, since samples, and with them whole classes, may have been left out."""
     with journal.muted():
         labels = resolve_labels(matrix.samples, label, classes, allow_absent=True)

@@ -15,7 +15,7 @@ from bigexpr.inputs.gene_matching import match_genes
 from bigexpr.inputs.unit_inference import probed_samples
 from bigexpr.model.calls import Caller, Calls
 from bigexpr.model.frozen import Model
-from bigexpr.outcomes.labels import Classes, resolve_labels
+from bigexpr.outcomes.labels import Merges, resolve_labels
 from bigexpr.outcomes.metrics import Scores, score
 from bigexpr.stats.anova import ClassMoments
 from bigexpr.steps.normalization import fit_normalization
@@ -58,7 +58,7 @@ def predict(
     matrix: Matrix,
     adapt: str = "none",
     label: str | None = None,
-    classes: Classes | None = None,
+    classes: Merges | None = None,
     group: str | None = None,
 ) -> Prediction:
     if adapt not in ADAPTATIONS:
@@ -225,7 +225,7 @@ def _adapted(caller: Caller, matrix: Matrix, adapt: str) -> tuple[Caller, np.nda
     return replace(caller, cohort=cohort), divisors
 
 
-def _truth(model: Model, matrix: Matrix, label: str, classes: Classes | None) -> np.ndarray:
+def _truth(model: Model, matrix: Matrix, label: str, classes: Merges | None) -> np.ndarray:
     """Each sample's class as the model numbers them; -1 leaves it out of the score."""
     labels = resolve_labels(matrix.samples, label, classes, allow_absent=True)
     code_of = {folded(name): code for code, name in enumerate(model.classes)}

@@ -7,8 +7,8 @@ import pandas as pd
 
 from bigexpr.errors import counted, examples
 from bigexpr.outcomes.blocks import shares
-from bigexpr.outcomes.wording import class_sizes
 from bigexpr.outcomes.outcome import Outcome, Performance, Readout
+from bigexpr.outcomes.wording import class_sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +62,12 @@ class Classes(Outcome):
         sizes, known = self.sizes, self.known
         present = [name for name, size in zip(self.names, sizes, strict=True) if size]
         if len(present) < 2:
-            found = f"Every labelled sample is {present[0]!r}" if present else "No sample has a label"
-            return f"{found}, and a classifier needs two classes. Check --label, --class and --where."
+            found = (
+                f"Every labelled sample is {present[0]!r}" if present else "No sample has a label"
+            )
+            return (
+                f"{found}, and a classifier needs two classes. Check --label, --class and --where."
+            )
         each = shares(donors, self.codes)[known]
         n_donors = np.bincount(self.codes[known], each, len(sizes)).round().astype(int)
         small = np.flatnonzero(n_donors < fewest)

@@ -47,7 +47,9 @@ class Measurement(Outcome):
         values = self.values[self.known]
         if not len(values):
             return f"no {self.column}"
-        return f"{self.column} from {values.min():.4g} to {values.max():.4g}, mean {values.mean():.4g}"
+        return (
+            f"{self.column} from {values.min():.4g} to {values.max():.4g}, mean {values.mean():.4g}"
+        )
 
     def shortfall(self, donors: np.ndarray, fewest: int) -> str:
         n_donors = len(set(donors[self.known]))

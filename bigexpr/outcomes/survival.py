@@ -68,14 +68,14 @@ class Survival(Outcome):
         n_events = len(set(donors[self.observed]))
         if n_events < fewest:
             return (
-                f"The column {self.event_column!r} gives {counted(n_events, 'donor')} an event, and "
-                f"survival needs {fewest} to be both learned and tested. "
+                f"The column {self.event_column!r} gives {counted(n_events, 'donor')} an event, "
+                f"and survival needs {fewest} to be both learned and tested. "
                 "Check --event, --where and --group."
             )
         if not self.varies:
             return (
-                f"Nobody was followed beyond an event in {self.time_column!r}, so there is no order "
-                "to learn. Check --time and --where."
+                f"Nobody was followed beyond an event in {self.time_column!r}, so there is no "
+                "order to learn. Check --time and --where."
             )
         return ""
 

@@ -17,7 +17,7 @@ from bigexpr.evaluate.resampling import Draws, make_draws
 from bigexpr.evaluate.trial import ReducedCohort, Trial, by_selection, bytes_needed, try_draw
 from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.learners.classic.workflow import Workflow
-from bigexpr.outcomes.labels import Classes
+from bigexpr.outcomes.labels import Merges
 from bigexpr.steps.nonspecific import fit_nonspecific
 from bigexpr.steps.normalization import fit_normalization, normalized_matrix
 from bigexpr.store.matrix import Matrix
@@ -31,7 +31,7 @@ class Settings:
     """Each is the option of that name."""
 
     label: str
-    classes: Classes | None
+    classes: Merges | None
     group: str | None
     resampling: str
     reps: int
