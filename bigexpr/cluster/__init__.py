@@ -4,6 +4,7 @@ Only a run that uses a cluster imports `distributed`, and only `compute` imports
 """
 
 from bigexpr.cluster.session import (
+    OVERHEAD_BYTES,
     Resources,
     connect,
     require_memory,
@@ -14,6 +15,7 @@ from bigexpr.cluster.session import (
 from bigexpr.cluster.tasks import compute, map_tasks, map_threads
 
 __all__ = [
+    "OVERHEAD_BYTES",
     "Resources",
     "compute",
     "connect",

@@ -12,6 +12,8 @@ from bigexpr.cluster import blas, machine
 from bigexpr.errors import InputError
 from bigexpr.locations import Location
 
+# What a process holds before any data: Python, its libraries, compiled code and a few blocks.
+OVERHEAD_BYTES = 400_000_000
 # Room for the chunks that one thread holds, so that many cores cannot outgrow a small limit.
 _BYTES_PER_THREAD = 300_000_000
 
@@ -76,9 +78,9 @@ def connect(
 
 @contextmanager
 def threads_within(bytes_each: int, held: int = 0) -> Iterator[None]:
-    """Inside, only as many tasks run at once as fit in memory beside what is `held` already."""
+    """Inside, only as many tasks run at once as fit in memory beside the data `held` already."""
     where = resources()
-    fitting = max((where.memory - held) // max(bytes_each, 1), 1)
+    fitting = max((where.memory - OVERHEAD_BYTES - held) // max(bytes_each, 1), 1)
     token = current.set(replace(where, threads=min(where.threads, fitting)))
     try:
         yield
@@ -87,8 +89,8 @@ def threads_within(bytes_each: int, held: int = 0) -> Iterator[None]:
 
 
 def require_memory(needed: int, job: str, way_out: str) -> None:
-    """Refuse, before it starts, a job that would not fit."""
-    allowed = resources().memory
+    """Refuse, before it starts, a job whose `needed` bytes of data would not fit."""
+    needed, allowed = OVERHEAD_BYTES + needed, resources().memory
     if needed > allowed:
         more = "Raise --memory" if needed <= machine.memory() else "Use a machine with more memory"
         raise InputError(

@@ -31,7 +31,6 @@ _SHOWN_COMPONENTS = 10
 _SHALLOW_SHARE = 0.1
 _EXTREME_FACTOR = 3
 _MOST_CLASSES = 200
-_OVERHEAD_BYTES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -158,7 +157,7 @@ def _require_size(features: Matrix) -> None:
 def _require_memory(matrix: Matrix, n_kept: int) -> None:
     held = matrix.values.nbytes if matrix.in_memory else 0
     largest_step = max(summary_bytes(matrix), embedding_bytes(matrix.n_samples, n_kept))
-    needed = _OVERHEAD_BYTES + held + largest_step
+    needed = held + largest_step
     cluster.require_memory(needed, "Exploring", "choose fewer samples with --where")
 
 

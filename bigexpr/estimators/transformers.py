@@ -81,8 +81,7 @@ class ExpressionFilter(SelectorMixin, _SequencingStep):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         matrix = self._matrix(X, fitting=True)
-        gene_filter = GeneFilter(self.quantile, self.min_expression)
-        self.support_ = gene_filter.kept(gene_filter.tally(matrix), matrix.unit)
+        self.support_ = GeneFilter(self.quantile, self.min_expression).kept(matrix)
         return self
 
     def _get_support_mask(self) -> np.ndarray:

@@ -27,7 +27,6 @@ _AVERAGED = 4  # a step averages the list of its depth with the three before it
 _DEFAULT_STEP = 3
 _SHORTEST_STEP = 2  # fewer genes than this cannot spare the ones that new data lack
 _MOST_GENES = 3000
-_OVERHEAD_BYTES = 400_000_000
 _CLEAR_GAIN = 0.01  # in log-loss; on separable classes, smaller gains are only sharper odds
 _LENGTH_COST = 0.01  # for each step past the default, since a long list is harder to read
 
@@ -92,7 +91,7 @@ def _fit(
     width = min(most, features.shape[1], DEPTHS[-1] * (codes.max() + 1))
     each, held = (
         8 * width * (2 * len(codes) + 3 * min(width, len(codes))),
-        _OVERHEAD_BYTES + features.nbytes,
+        features.nbytes,
     )
     cluster.require_memory(held + each, "The auto recipe", "use fewer genes with --max-genes")
     with cluster.threads_within(each, held):

@@ -8,7 +8,7 @@ from bigexpr import journal
 from bigexpr.cohort.health import usable_positions
 from bigexpr.errors import InputError
 from bigexpr.steps import tmm
-from bigexpr.steps.expression_filter import GeneFilter, ever_expressed
+from bigexpr.steps.expression_filter import GeneFilter, require_sequencing
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import linear_genes
 from bigexpr.store.unit import Unit
@@ -58,26 +58,21 @@ def fit_normalization(
     matrix: Matrix,
     quantile: float = 0.75,
     min_expression: float = 0.2,
-    classes: np.ndarray | None = None,
     always_kept: np.ndarray | None = None,
 ) -> NormalizationFit:
-    """Filter the genes, then fit TMM to those kept.
+    """Filter the genes, then fit TMM to those kept. Genes at `always_kept` skip the filter.
 
-    `classes` lets a rare class keep its markers. Genes at `always_kept` skip the filter.
+    The filter's pass also finds the samples that cannot be used, which are left out.
     """
-    if not matrix.unit.is_sequencing:
-        raise InputError(
-            "The unit is 'normalized', so there is nothing for TMM to do. "
-            "If these are sequencing values, say which with --unit."
-        )
+    require_sequencing(matrix.unit, "TMM")
     gene_filter = GeneFilter(quantile, min_expression)
     with journal.stage("filter"):
-        tally = gene_filter.tally(matrix, classes)
+        tally = gene_filter.tally(matrix)
         usable = usable_positions(matrix, tally.health)
         if len(usable) < matrix.n_samples:
             matrix = matrix.take_samples(usable)
-            tally = gene_filter.tally(matrix, None if classes is None else classes[usable])
-        kept = gene_filter.kept(tally, matrix.unit)
+            tally = gene_filter.tally(matrix)
+        kept = gene_filter.passes(tally, matrix.unit)
         if always_kept is not None:
             kept[always_kept] = True
     journal.changed(
@@ -85,23 +80,17 @@ def fit_normalization(
         matrix.samples.index[tally.health[:, 0] > 0],
         "with missing values, which the filter and TMM pass over",
     )
-    expressed = kept & ever_expressed(tally, matrix.unit)
-    if not expressed.any():
-        raise InputError(
-            f"No gene has a {quantile:g} quantile of log2(x + 1) as high as {min_expression:g}. "
-            f"Check the unit ({matrix.unit}), or lower --min-expression."
-        )
+    gene_filter.require_some(kept, matrix.unit)
     with journal.stage("tmm"):
-        return _fit_tmm(matrix, kept, expressed)
+        return fit_tmm(matrix, kept)
 
 
-def _fit_tmm(matrix: Matrix, kept: np.ndarray, expressed: np.ndarray) -> NormalizationFit:
-    """TMM on the `kept` genes. As in edgeR, only `expressed` ones count toward the quartiles."""
+def fit_tmm(matrix: Matrix, kept: np.ndarray | None = None) -> NormalizationFit:
+    """TMM on all genes, or on those of the mask `kept`, which spares a copy of the matrix."""
+    require_sequencing(matrix.unit, "TMM")
+    kept = np.ones(matrix.n_genes, bool) if kept is None else kept
     unit, genes = matrix.unit, np.flatnonzero(kept)
-    depths = matrix.map_blocks(
-        _depths, np.flatnonzero(expressed), unit, description="Choosing a reference"
-    )
-    sizes, quartiles = np.concatenate(list(depths), axis=1)
+    sizes, quartiles = _library_depths(matrix, genes)
     chosen = _choose_reference(matrix, genes, sizes, quartiles)
     frozen = Normalization(
         one_sample(matrix, chosen, genes), 1.0, float(np.median(sizes)), unit.base
@@ -130,9 +119,23 @@ def _choose_reference(
     return int(np.argmax(np.concatenate(list(blocks))))
 
 
-def _depths(block: np.ndarray, genes: np.ndarray, unit: Unit) -> np.ndarray:
+def _library_depths(matrix: Matrix, genes: np.ndarray) -> np.ndarray:
+    """Sizes and upper quartiles. As in edgeR, genes that are zero in all samples do not count."""
+    depths, expressed = matrix.reduce_blocks(
+        _depths, _join_depths, genes, matrix.unit, description="Choosing a reference"
+    )
+    if not expressed.any():
+        raise InputError(f"Every gene that was kept is zero. Check the unit ({matrix.unit}).")
+    return depths if expressed.all() else _library_depths(matrix, genes[expressed])
+
+
+def _depths(block: np.ndarray, genes: np.ndarray, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
     counts = linear_genes(block, genes, unit)
-    return np.stack([tmm.library_sizes(counts), tmm.upper_quartiles(counts)])
+    return np.stack([tmm.library_sizes(counts), tmm.upper_quartiles(counts)]), (counts > 0).any(0)
+
+
+def _join_depths(first: tuple, second: tuple) -> tuple[np.ndarray, np.ndarray]:
+    return np.hstack([first[0], second[0]]), first[1] | second[1]
 
 
 def _root_sums(block: np.ndarray, genes: np.ndarray, unit: Unit) -> np.ndarray:

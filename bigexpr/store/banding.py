@@ -18,7 +18,7 @@ from bigexpr.store.chunks import Chunks, chunk_shape, remove_folder
 from bigexpr.store.matrix import band_bytes, with_progress
 
 SPAN_BYTES = 16 * 2**20
-_LEAST_MEMORY = 450_000_000
+_LEAST_BYTES = 50_000_000
 _SPANS_A_TASK = 16
 _CHUNKS_A_TASK = 4
 
@@ -46,7 +46,7 @@ def write_grid(grid: Grid, samples_are_rows: bool, folder: str) -> tuple[Chunks,
     """Parse a grid into the chunks of a store, in memory that follows the band."""
     target = Target(folder, samples_are_rows, band_bytes())
     if grid.n_rows * len(grid.columns) * 4 > target.band_bytes:
-        cluster.require_memory(_LEAST_MEMORY, f"Converting {grid.name}", "leave that option out")
+        cluster.require_memory(_LEAST_BYTES, f"Converting {grid.name}", "leave that option out")
     cluster.require_shared(folder)
     cluster.require_shared(split_part(grid.location)[0])
     if cluster.resources().client is None:

@@ -58,10 +58,10 @@ def test_a_bad_size_is_refused(size):
 
 
 def test_a_job_that_cannot_fit_is_refused_with_the_option():
-    with cluster.connect(memory="200MB") as resources:
+    with cluster.connect(memory="550MB") as resources:
         assert resources.threads == 1
         cluster.require_memory(150_000_000, "This", "do less")
-        with pytest.raises(InputError, match=r"300 MB.*200 MB.*Raise --memory, or do less"):
+        with pytest.raises(InputError, match=r"700 MB.*550 MB.*Raise --memory, or do less"):
             cluster.require_memory(300_000_000, "This", "do less")
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import bigexpr
 from bigexpr.steps import tmm
 from bigexpr.steps.expression_filter import GeneFilter
-from bigexpr.steps.normalization import fit_normalization
+from bigexpr.steps.normalization import fit_normalization, fit_tmm
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import to_linear
 from bigexpr.store.unit import Unit
@@ -68,7 +68,7 @@ def test_filter_is_the_exact_quantile(seed, n_samples, quantile, least, unit, ch
     gene_filter = GeneFilter(quantile, least)
     quantiles = np.nanquantile(np.log2(counts + 1), quantile, axis=0)
     decided = np.abs(quantiles - least) > 1e-6
-    kept = gene_filter.kept(gene_filter.tally(matrix), parsed)
+    kept = gene_filter.kept(matrix)
     np.testing.assert_array_equal(kept[decided], (quantiles >= least)[decided])
 
 
@@ -81,13 +81,20 @@ def test_a_value_printed_as_the_threshold_passes():
 def test_a_rare_class_keeps_its_markers():
     counts = np.full((40, 3), 50.0)
     counts[:, 0], counts[:, 1] = [500] * 4 + [0] * 36, 0
-    classes = np.array([1] * 4 + [0] * 36)
-    assert fit_normalization(matrix_of(counts)).kept.tolist() == [False, False, True]
-    assert fit_normalization(matrix_of(counts), classes=classes).kept.tolist() == [
+    assert GeneFilter().kept(matrix_of(counts)).tolist() == [False, False, True]
+    assert GeneFilter().for_rarest_class(0.1).kept(matrix_of(counts)).tolist() == [
         True,
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize("chunk", [None, 5])
+def test_genes_that_are_all_zero_do_not_count_toward_the_quartiles(chunk):
+    counts = np.random.default_rng(0).poisson(30, (12, 50)).astype(float)
+    padded = fit_tmm(matrix_of(np.hstack([counts, np.zeros((12, 200))]), chunk=chunk))
+    np.testing.assert_array_equal(padded.upper_quartiles, np.quantile(counts, 0.75, axis=1))
+    np.testing.assert_array_equal(padded.factors, fit_tmm(matrix_of(counts)).factors)
 
 
 @given(seed=st.integers(0, 10**6), n_genes=st.integers(2, 400))

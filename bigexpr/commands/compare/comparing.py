@@ -18,12 +18,12 @@ from bigexpr.evaluate.trial import ReducedCohort, Trial, by_selection, bytes_nee
 from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.learners.classic.workflow import Workflow
 from bigexpr.outcomes.labels import Merges
+from bigexpr.steps.expression_filter import GeneFilter
 from bigexpr.steps.nonspecific import fit_nonspecific
 from bigexpr.steps.normalization import fit_normalization, normalized_matrix
 from bigexpr.store.matrix import Matrix
 
 MOST_MISSING = 0.2
-_MARKED_SHARE = 0.75  # of a class, in which its markers are expressed
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,7 @@ def _reduce(matrix: Matrix, rarest_share: float, settings: Settings) -> tuple[Ma
             f"The non-specific filter, with the {settings.low_variance:g} quantile of the IQRs as "
             f"its cut-off, kept {kept.sum():,} of {counted(len(kept), 'gene')}."
         )
-    # `train` filters within each rare class. Here its size alone must keep its markers.
-    quantile = max(settings.quantile, 1 - round(_MARKED_SHARE * rarest_share, 4))
+    quantile = GeneFilter(settings.quantile).for_rarest_class(rarest_share).quantile
     fit = fit_normalization(matrix, quantile, settings.min_expression)
     journal.changed("gene", matrix.genes.index[~fit.kept], "dropped, low expression")
     return normalized_matrix(fit.matrix, fit), (

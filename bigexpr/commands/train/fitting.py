@@ -14,6 +14,7 @@ from bigexpr.learners.markers import find_markers
 from bigexpr.model.frozen import Inputs, Model
 from bigexpr.recipes.catalogue import fit_recipe
 from bigexpr.stats.anova import ClassMoments, matrix_moments
+from bigexpr.steps.expression_filter import GeneFilter
 from bigexpr.steps.nonspecific import fit_nonspecific
 from bigexpr.steps.normalization import Normalization, fit_normalization, normalized_matrix
 from bigexpr.steps.printed_tmm import PrintedTMM
@@ -25,7 +26,6 @@ _LOW_VARIANCE = 0.5
 # Fixed sizes, not shares of this machine's memory, so that the model is the same everywhere.
 _MOST_VALUES = 200_000_000
 _MOST_VALUES_BY_CLASSES = 1_000_000_000
-_OVERHEAD_BYTES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _screen_size(cohort: Cohort, plan: Plan) -> int | None:
     too_large = n_values > _MOST_VALUES or n_values * len(cohort.classes) > _MOST_VALUES_BY_CLASSES
     screen = plan.screen or (SCREENED_GENES if too_large else n_genes)
     # The matrix itself, and as much again for the solvers' copies of the genes in play.
-    needed = _OVERHEAD_BYTES + 2 * 4 * n_samples * min(screen, n_genes)
+    needed = 2 * 4 * n_samples * min(screen, n_genes)
     cluster.require_memory(needed, "Training", "keep fewer genes with --screen")
     return screen if screen < n_genes else None
 
@@ -115,8 +115,10 @@ def _normalise(cohort: Cohort, plan: Plan, in_memory: bool) -> _Normalised:
         levels = levels.load() if in_memory else levels
         return _Normalised(every_gene, levels, levels, *_filter_probes(matrix, plan))
 
-    classes = None if is_printed and len(cohort.classes) == 2 else cohort.codes
-    fit = fit_normalization(matrix, plan.quantile, plan.min_expression, classes)
+    genes = GeneFilter(plan.quantile, plan.min_expression)
+    if not is_printed or len(cohort.classes) > 2:
+        genes = genes.for_rarest_class(int(np.bincount(cohort.codes).min()) / matrix.n_samples)
+    fit = fit_normalization(matrix, genes.quantile, genes.min_expression)
     journal.changed("gene", matrix.genes.index[~fit.kept], "dropped, low expression")
     with journal.stage("tmm"):
         printed = PrintedTMM.of(fit) if is_printed else None
@@ -124,7 +126,7 @@ def _normalise(cohort: Cohort, plan: Plan, in_memory: bool) -> _Normalised:
         levels = levels.load() if in_memory and not is_printed else levels
         features = levels if printed is None else printed.scaled_matrix(fit)
     kept = np.flatnonzero(fit.kept)
-    method = _sequencing_method(plan, len(kept), by_class=classes is not None)
+    method = _sequencing_method(plan, len(kept), genes.quantile)
     passed = np.ones(len(kept), dtype=bool)
     return _Normalised(kept, levels, features, passed, method, fit.frozen, printed)
 
@@ -210,12 +212,10 @@ def _fit_classifier(features: np.ndarray, cohort: Cohort, plan: Plan, seed: int)
     )
 
 
-def _sequencing_method(plan: Plan, n_kept: int, by_class: bool) -> str:
+def _sequencing_method(plan: Plan, n_kept: int, quantile: float) -> str:
     kept = (
-        f"A filter kept the {n_kept:,} genes whose {plan.quantile:g} quantile of log2(x + 1) was "
+        f"A filter kept the {n_kept:,} genes whose {quantile:g} quantile of log2(x + 1) was "
         f"at least {plan.min_expression:g} in the training samples"
-        + ", or in any rare class of them"
-        * by_class
     )
     if plan.recipe == PRINTED_RECIPE:
         return f"{kept}. Counts were scaled as printed by Kesling (2019), which is not TMM."
