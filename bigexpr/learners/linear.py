@@ -5,6 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from bigexpr.store.scales import within_sample_ranks
+
 
 @dataclass(frozen=True)
 class LinearClassifier:
@@ -48,14 +50,3 @@ class LinearClassifier:
 def softmax(scores: np.ndarray) -> np.ndarray:
     raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return raised / raised.sum(axis=-1, keepdims=True)
-
-
-def within_sample_ranks(values: np.ndarray) -> np.ndarray:
-    """(sample, gene) ranks over the number of genes. Tied values share their mean rank."""
-    n_genes = values.shape[1]
-    ranks = np.empty(values.shape, np.float32)
-    for row, ranked in zip(values, ranks, strict=True):
-        order = row.argsort()
-        edges = np.flatnonzero(np.r_[True, np.diff(row[order]) > 0, True])
-        ranked[order] = np.repeat((edges[:-1] + 1 + edges[1:]) / (2 * n_genes), np.diff(edges))
-    return ranks

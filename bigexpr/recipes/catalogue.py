@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from bigexpr.learners.fit import RecipeFit
-from bigexpr.learners.linear import LinearClassifier, within_sample_ranks
+from bigexpr.learners.linear import LinearClassifier
 from bigexpr.learners.marker_ridge import fit_marker_ridge
 from bigexpr.learners.penalised import fit_penalised
 from bigexpr.stats.anova import class_moments
+from bigexpr.store.scales import within_sample_ranks
 
 _WELL_MEASURED_CPM = 10
 

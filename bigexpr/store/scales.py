@@ -1,4 +1,4 @@
-"""Values moved between a unit's own scale, the linear scale and log2(x + 1)."""
+"""Values moved between a unit's own scale, the linear scale, log2(x + 1) and ranks."""
 
 import numpy as np
 
@@ -13,9 +13,9 @@ def to_linear(values: np.ndarray, unit: Unit) -> np.ndarray:
     """Undo any logarithm, keeping the dtype. Zeros come back as exact zeros, and NaN as NaN."""
     if not unit.is_log:
         return values
-    linear = np.exp2(values)
+    linear = np.exp2(values if unit.bits == 1 else values * unit.bits)
     linear -= unit.pseudocount
-    largest_zero = 0.0 if unit.pseudocount == 1 else _ROUNDED_ZERO * unit.pseudocount
+    largest_zero = 0.0 if unit.pseudocount == 1 else _ROUNDED_ZERO * unit.bits * unit.pseudocount
     if largest_zero or not linear.min(initial=0) >= 0:
         linear[linear <= largest_zero] = 0
     return linear
@@ -23,7 +23,7 @@ def to_linear(values: np.ndarray, unit: Unit) -> np.ndarray:
 
 def to_log(values: np.ndarray, unit: Unit) -> np.ndarray:
     """log2(x + 1) of sequencing values; `normalized` values as they are."""
-    if not unit.is_sequencing or (unit.is_log and unit.pseudocount == 1):
+    if not unit.is_sequencing or (unit.is_log and unit.pseudocount == unit.bits == 1):
         return values
     return np.log2(to_linear(values, unit) + 1)
 
@@ -33,7 +33,12 @@ def from_log(value: float, unit: Unit) -> float:
     linear = 2.0**value - 1
     if not unit.is_log:
         return linear
-    return float(np.log2(linear + unit.pseudocount)) if linear > 0 else -np.inf
+    return float(from_linear(np.array(linear), unit)) if linear > 0 else -np.inf
+
+
+def from_linear(linear: np.ndarray, unit: Unit) -> np.ndarray:
+    """The reverse of `to_linear`."""
+    return np.log2(linear + unit.pseudocount) / unit.bits if unit.is_log else linear
 
 
 def linear_genes(block: np.ndarray, genes: np.ndarray, unit: Unit) -> np.ndarray:
@@ -59,3 +64,42 @@ def _gather(block: np.ndarray, genes: np.ndarray, taken: np.ndarray) -> None:
         row, into = block[sample], taken[sample]
         for position in range(len(genes)):
             into[position] = row[genes[position]]
+
+
+def within_sample_ranks(values: np.ndarray) -> np.ndarray:
+    """(sample, gene) float32 ranks among a sample's values, over their number.
+
+    Tied values share their mean rank, and NaN stays NaN.
+
+    >>> within_sample_ranks(np.array([[7, np.nan, 0, 0, 3]])).tolist()
+    [[1.0, nan, 0.375, 0.375, 0.75]]
+    """
+    ranks = np.full(values.shape, np.nan, np.float32)
+    keys = np.empty(values.shape[1], np.int64)
+    for row, ranked in zip(values, ranks, strict=True):
+        # Sorting whole numbers that carry their position is several times faster than argsort.
+        seen = keys[: _sort_keys(row.astype(np.float32).view(np.int32), keys)]
+        seen.sort()
+        _spread_ranks(seen, ranked)
+    return ranks
+
+
+@kernel
+def _sort_keys(bits: np.ndarray, keys: np.ndarray) -> int:
+    n_seen = 0
+    for gene in range(len(bits)):
+        size = np.int64(bits[gene]) & 0x7FFFFFFF
+        keys[n_seen] = ((-size if bits[gene] < 0 else size) << 32) | gene
+        n_seen += size <= 0x7F800000  # Above infinity's bits are those of NaN.
+    return n_seen
+
+
+@kernel
+def _spread_ranks(keys: np.ndarray, ranks: np.ndarray) -> None:
+    start = 0
+    for end in range(1, len(keys) + 1):
+        if end == len(keys) or keys[end] >> 32 != keys[start] >> 32:
+            rank = (start + 1 + end) / (2 * len(keys))
+            for tied in range(start, end):
+                ranks[keys[tied] & 0xFFFFFFFF] = rank
+            start = end

@@ -1,16 +1,24 @@
 """What the numbers in a matrix mean."""
 
+import math
 from dataclasses import dataclass
 
 from bigexpr.errors import InputError, suggest
 
 _SEQUENCING = ("counts", "cpm", "tpm", "fpkm")
-UNIT_NAMES = (*_SEQUENCING, *(f"log2-{base}" for base in _SEQUENCING), "normalized")
+# What takes each kind of logarithm to base 2.
+LOGARITHMS = {"log2": 1.0, "ln": math.log2(math.e), "log10": math.log2(10)}
+_LOGGED = (f"{logarithm}-{base}" for logarithm in LOGARITHMS for base in _SEQUENCING)
+UNIT_NAMES = (*_SEQUENCING, "normalized", *_LOGGED, "ranks")
 
 
 @dataclass(frozen=True)
 class Unit:
-    """A unit by name. A `log2-` value is log2(x + pseudocount); others ignore the pseudocount."""
+    """A unit by name.
+
+    A `log2-`, `ln-` or `log10-` value is that logarithm of x + pseudocount; others ignore the
+    pseudocount. `ranks` are within each sample, from 0 to 1: where inputs of different units meet.
+    """
 
     name: str
     pseudocount: float = 1.0
@@ -27,22 +35,27 @@ class Unit:
             pseudocount = float(added or 1)
         except ValueError:
             pseudocount = -1
-        if not 0 <= pseudocount < float("inf") or (added and not name.startswith("log2-")):
+        if not 0 <= pseudocount < float("inf") or (added and "-" not in name):
             raise InputError(f"Cannot read the unit {text!r}. Write it like log2-tpm+0.001.")
         return cls(name, pseudocount)
 
     @property
     def is_log(self) -> bool:
-        return self.name.startswith("log2-")
+        return "-" in self.name
+
+    @property
+    def bits(self) -> float:
+        """What a logged value is multiplied by to give log2(x + pseudocount)."""
+        return LOGARITHMS[self.name.partition("-")[0]]
 
     @property
     def is_sequencing(self) -> bool:
-        return self.name != "normalized"
+        return self.base in _SEQUENCING
 
     @property
     def base(self) -> str:
         """The unit once any logarithm is undone."""
-        return self.name.removeprefix("log2-")
+        return self.name.rpartition("-")[2]
 
     def __str__(self) -> str:
         return f"{self.name}+{self.pseudocount:g}" if self.is_log else self.name
