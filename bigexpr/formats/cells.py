@@ -95,21 +95,26 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
-def find_delimiter(lines: list[str]) -> str:
-    """The delimiter that cuts the most numbers out of lines of one width."""
-    last = [line for line in lines if line.strip() and not line.startswith(COMMENT_MARKS)][-10:]
-    if sum("\t" in line.strip() for line in last) * 2 > len(last):
+def find_delimiter(lines: list[str], delimiters: Iterable[str] = DELIMITER_NAMES) -> str:
+    """The delimiter that cuts out rows of numbers, or failing that rows of one width."""
+    last = [line for line in lines if line.strip() and not line.startswith(COMMENT_MARKS)][-20:]
+    if "\t" in delimiters and sum("\t" in line.strip() for line in last) * 2 > len(last):
         return "\t"
 
-    def n_numbers(delimiter: str) -> tuple[int, int]:
-        by_width: Counter[int] = Counter()
+    def merit(delimiter: str) -> tuple[float, ...]:
+        widths: Counter[int] = Counter()
+        numbers: Counter[int] = Counter()
         for line in last:
-            if delimiter in line:
-                cells = split(line[:10_000], delimiter)
-                by_width[len(cells) * (len(line) <= 10_000)] += kinds(cells[1:]).count(NUMBER)
-        return max(by_width.values(), default=0), sum(delimiter in line for line in last)
+            if len(row := kinds(split(line[:10_000], delimiter))) > 1:
+                width, n_numbers = len(row) * (len(line) <= 10_000), row.count(NUMBER, 1)
+                widths[width] += 1
+                numbers[width] += n_numbers * (n_numbers > row.count(TEXT, 1))
+        most = max(numbers.values(), default=0)
+        regularity = max(widths.values(), default=0) + widths.total()
+        # Spaces and bars are common inside cells, so they win only where nothing else cuts.
+        return most * (most > len(last)), regularity * (0.4 if delimiter in "| " else 1), most
 
-    return max(DELIMITER_NAMES, key=n_numbers)
+    return max(delimiters, key=merit)
 
 
 def find_dialect(delimiter: str, numbers: Iterable[str], name: str) -> Dialect:

@@ -62,7 +62,7 @@ def read_head(location: str) -> Head:
     if not lines:
         raise InputError(f"{name} is empty.")
     starts = list(accumulate(map(len, lines), initial=mark))
-    text = decode(b"".join(lines), name).split("\n")[: len(lines)]
+    text = decode(b"".join(lines)).split("\n")[: len(lines)]
     return Head(location, text, starts, content.size, content.packing, content.held)
 
 
@@ -208,7 +208,7 @@ class TextGrid(Grid):
                 f"{self.name} declares {self.declared_rows:,} rows and has {n_found:,}. It may be "
                 "cut short: copy it again, or correct the declared number."
             )
-        cells = decode(findings.labels, self.name).split("\n")[:-1]
+        cells = decode(findings.labels).split("\n")[:-1]
         if not findings.labels.isascii():
             cells = [cell.strip() for cell in cells]
         columns = [cells[at :: len(self.labels)] for at in range(len(self.labels))]

@@ -1,24 +1,20 @@
 """Bytes to text."""
 
 import unicodedata
+from typing import Any
 
-from charset_normalizer import from_bytes
-
-from bigexpr.errors import InputError
-
-# Nearly any bytes are valid Windows-1252, so it comes last.
-_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
+# A byte-order mark comes before these. Nearly any bytes are Windows-1252, and all are Latin-1.
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 
-def encoding_of(content: bytes, name: str) -> str:
-    # Tables of ids look like noise to a detector of prose, so noise neither excludes nor ranks.
-    matches = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
-    )
-    if not matches:
-        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+def decoded(content: bytes) -> Any:
+    """The text as `unicode_markup`, and its `original_encoding`."""
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=_ENCODINGS)
 
 
-def decode(content: bytes, name: str) -> str:
-    return unicodedata.normalize("NFC", content.decode(encoding_of(content, name)))
+def decode(content: bytes) -> str:
+    if content.isascii():  # Importing the library takes longer than predicting a sample.
+        return content.decode()
+    return unicodedata.normalize("NFC", decoded(content).unicode_markup)

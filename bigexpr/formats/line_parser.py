@@ -101,7 +101,7 @@ class LineParser:
                 labels.append(cell + "\n")
                 continue
             if not cell.isascii() and slot != SKIPPED:
-                cell = decode(cell.encode("latin-1"), "A cell")
+                cell = decode(cell.encode("latin-1"))
             if slot >= 0 and (value := self.dialect.number(cell)) is not None:
                 values[slot] = value
             elif slot >= 0 or (slot == EMPTY and cell):

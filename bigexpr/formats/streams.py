@@ -13,7 +13,7 @@ from typing import Any
 from bigexpr import locations
 from bigexpr.errors import InputError, examples
 from bigexpr.formats import limits, workbook
-from bigexpr.formats.encoding import encoding_of
+from bigexpr.formats.encoding import decoded
 from bigexpr.locations import Location
 
 _BUFFER_BYTES = 2**16
@@ -129,14 +129,14 @@ def _compression(start: bytes) -> tuple[str, Callable[[Any], Any]] | None:
 def _as_lines(stream: Any, file: Any, name: str, packing: list[str]) -> io.BufferedReader:
     start = stream.peek(_BUFFER_BYTES)
     if b"\0" in start:
-        encoding = encoding_of(start[: len(start) // 4 * 4 or None][:4096], name)
-        if not encoding.startswith(("utf_16", "utf_32")):
+        encoding = decoded(start[:4]).original_encoding
+        if not encoding.startswith(("utf-16", "utf-32")):
             archive = " Unpack it, and give the folder." if start[257:262] == b"ustar" else ""
             raise InputError(f"{name} is not text, nor another format that bigexpr reads.{archive}")
         decoder = codecs.getincrementaldecoder(encoding)()
         recoded = _Recoded(stream, lambda chunk: decoder.decode(chunk, not chunk).encode())
         stream = _checked(recoded, file, name)
-        packing.append(encoding.replace("utf_", "UTF-"))
+        packing.append(encoding[:6].upper())
         start = stream.peek(_BUFFER_BYTES)
     if b"\n" not in start and b"\r" in start[:-2]:
         stream = _checked(_Recoded(stream, lambda chunk: chunk.replace(b"\r", b"\n")), file, name)

@@ -4,24 +4,22 @@ import csv
 import io
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice, repeat
+from itertools import repeat
 
 import pandas as pd
 
 from bigexpr import journal, locations
 from bigexpr.errors import InputError
 from bigexpr.formats import limits
+from bigexpr.formats.cells import find_delimiter
 from bigexpr.formats.encoding import decode
+from bigexpr.formats.roles import heads_ids
 from bigexpr.formats.streams import open_content
 from bigexpr.formats.workbook import cell_text
 from bigexpr.locations import Location
 
 _PROBED_LINES = 200
-_LIST_HEADING = re.compile(
-    r"(sample|patient|barcode|gene|symbol|id|name)s?([ _.-]?(id|name|barcode|symbol)s?)?", re.I
-)
 _PADDING = " \t\r\n\xa0\u200b\ufeff"
 
 Row = tuple[int, list[str]]
@@ -65,7 +63,7 @@ def read_names(source: Location | Sequence[str]) -> list[str]:
     for at, cells in enumerate(rows[:10]):
         for column, cell in enumerate(cells):
             # R's write.csv heads a vector "x".
-            if _LIST_HEADING.fullmatch(cell) or (cells == ["", "x"] and cell):
+            if cell and (heads_ids(cell) or cells == ["", "x"]):
                 return [row[column] for row in rows[at + 1 :] if any(row[column : column + 1])]
     return [next(filter(None, cells)) for cells in rows]
 
@@ -95,10 +93,10 @@ def _read_rows(source: Location, delimiters: str = "\t;,| ") -> list[Row]:
         raw = content.stream.read(limits.TABLE_BYTES + 1)
     if len(raw) > limits.TABLE_BYTES:
         raise InputError(f"{name} is over 1 GB, too large for a table of samples or genes.")
-    text = decode(raw, name).replace("\xa0", " ")
+    text = decode(raw).replace("\xa0", " ")
     if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', text):
         delimiters, text = declared[1], text[declared.end() :]
-    delimiter = max(delimiters, key=lambda candidate: _regularity(text, candidate))
+    delimiter = find_delimiter(text[: 2**20].splitlines()[:_PROBED_LINES], delimiters)
     try:
         rows = list(_split(text, delimiter))
     except csv.Error as error:
@@ -123,21 +121,6 @@ def _split(text: str, delimiter: str) -> Iterator[Row]:
         if any(cells):
             yield previous + 1, cells
         previous = reader.line_num
-
-
-def _regularity(text: str, delimiter: str) -> float:
-    """The share of the first rows that this delimiter cuts into the same number of cells."""
-    try:
-        rows = list(islice(_split(text[: 2**20], delimiter), _PROBED_LINES))
-    except csv.Error:
-        return 0.5
-    widths = [len(cells) for _, cells in rows if not cells[0].startswith("#")]
-    usual = Counter(width for width in widths if width > 1).most_common(1)
-    if not usual:
-        return 0
-    cut = sum(width > 1 for width in widths)
-    # Spaces and bars are common inside cells, so they win only where nothing else cuts.
-    return (usual[0][1] + cut) / len(widths) * (0.4 if delimiter in "| " else 1)
 
 
 def _is_comment(cells: list[str]) -> bool:

@@ -129,9 +129,11 @@ def test_long_decimals_round_as_python_rounds_them(read):
     np.testing.assert_array_equal(matrix.values[:, 0], values)
 
 
-@pytest.mark.parametrize("text", ["Деме Вивабу\nA1\n", "µ", "掣圭繁端,1", "Ünï;ø\n" * 3, "Ã"])
+@pytest.mark.parametrize(
+    "text", ["Деме Вивабу\nA1\n", "µ", "掣圭繁端,1", "Ünï;ø\n" * 3, "Ã", "°C±"]
+)
 def test_utf8_is_never_taken_for_windows_text(text):
-    assert decode(text.encode(), "the file") == text
+    assert decode(text.encode()) == text
 
 
 @pytest.mark.parametrize(
