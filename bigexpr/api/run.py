@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from typing import Any, TypedDict, TypeVar
 
@@ -56,10 +56,11 @@ class Run:
         given: Mapping[str, Any] = self.options
         return Reading(**{f.name: given[f.name] for f in fields(Reading) if f.name in given})
 
-    def load(self, unit_in_doubt: Unit | None = None) -> Matrix:
+    def load(self, unit_in_doubt: Unit | None = None, named_columns: Sequence[str] = ()) -> Matrix:
         """The data, joined to the sheet and narrowed by `where` and `keep`."""
         with journal.stage("read"):
-            matrix = load_matrix(self.data, self.reading, unit_in_doubt=unit_in_doubt)
+            reading = replace(self.reading, named_columns=tuple(named_columns))
+            matrix = load_matrix(self.data, reading, unit_in_doubt=unit_in_doubt)
             return select_samples(matrix, self.options.get("where"), self.options.get("keep"))
 
     def finish(self, result: R) -> R:

@@ -45,6 +45,7 @@ class Reading:
     transpose: bool | None = None
     column: str | None = None
     transcripts: Location | pd.DataFrame | None = None
+    named_columns: tuple[str, ...] = ()  # The sample columns that the command names: never genes.
 
 
 @dataclass(frozen=True, eq=False)
