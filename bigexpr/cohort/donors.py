@@ -9,7 +9,7 @@ import pandas as pd
 from bigexpr import journal
 from bigexpr.errors import counted
 from bigexpr.inputs.barcodes import barcode_donor
-from bigexpr.store.cells import column_cells, column_key, folded, is_missing
+from bigexpr.store.cells import column_cells, column_key, known_cells
 
 _ID = r"(submitter)?(id|identifier|barcode|name|number|num|no|nr|code)"
 _DONOR_COLUMN = re.compile(
@@ -27,7 +27,7 @@ def resolve_donors(samples: pd.DataFrame, group: str | None = None) -> np.ndarra
     names = samples.index.tolist()
     named = [column for column in samples if _DONOR_COLUMN.fullmatch(column_key(column))]
     clues = {
-        f"the column {column!r}": _known(column_cells(samples, column, "--group"))
+        f"the column {column!r}": list(known_cells(column_cells(samples, column, "--group")))
         for column in ([group] if group else named)
     }
     barcodes = [barcode_donor(name) or "" for name in names]
@@ -56,16 +56,6 @@ def join_donors(donors: np.ndarray, clue: Sequence[str]) -> np.ndarray:
     """Make one donor of those whose samples share a clue. An empty clue links nothing."""
     known = donors.tolist()
     return _name_groups(_link([known, clue]), [known])
-
-
-def _known(cells: np.ndarray) -> list[str]:
-    """Cells with the missing ones empty, and one spelling for each donor."""
-    usual: dict[str, str] = {}
-    spelled = {
-        cell: "" if is_missing(cell) else usual.setdefault(folded(cell), cell)
-        for cell in sorted(set(cells))
-    }
-    return [spelled[cell] for cell in cells]
 
 
 def _link(clues: Sequence[Sequence[str]]) -> list[int]:

@@ -43,6 +43,11 @@ class Grouping:
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.names))
 
     @property
+    def is_id(self) -> bool:
+        """Whether its values are so many that each has under three samples on average."""
+        return len(self.names) > max(self.sizes.sum() / 3, 2)
+
+    @property
     def groups_samples(self) -> bool:
         """False for a column of one value, and for ids, dates and free text."""
         return 2 <= len(self.names) <= min(MOST_GROUPS, self.sizes.sum() / 3)

@@ -68,6 +68,16 @@ def numbers(cells: Iterable[str], column: str, option: str) -> np.ndarray:
     return np.array([values.get(cell, np.nan) for cell in cells], dtype=float)
 
 
+def known_cells(cells: np.ndarray) -> np.ndarray:
+    """Cells with the missing ones empty, and one spelling for each value."""
+    usual: dict[str, str] = {}
+    spelled = {
+        cell: "" if is_missing(cell) else usual.setdefault(folded(cell), cell)
+        for cell in sorted(set(cells))
+    }
+    return np.array([spelled[cell] for cell in cells], dtype=object)
+
+
 def sounds_normal(cell: str) -> bool:
     return bool(_NORMAL.search(folded(cell)))
 
