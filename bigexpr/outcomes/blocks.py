@@ -24,10 +24,33 @@ def shares(*columns: np.ndarray) -> np.ndarray:
     return 1 / np.bincount(codes)[codes]
 
 
+def centred(values: np.ndarray, blocks: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Less the mean of each one's block."""
+    # Taking a member off first leaves exact zeros where a block's values are all equal.
+    values = values - values[np.unique(blocks, return_index=True)[1]][blocks]
+    return values - (np.bincount(blocks, weights * values) / np.bincount(blocks, weights))[blocks]
+
+
 def quantile_bins(values: np.ndarray, most: int, least_size: int) -> np.ndarray:
     """(sample,) numbers from 0 for bins of about equal size. Equal values share a bin."""
-    n_bins = min(most, len(values) // least_size)
-    if n_bins < 2:
-        return np.zeros(len(values), dtype=np.int64)
-    edges = np.quantile(values, np.arange(1, n_bins) / n_bins)
-    return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    n_bins = max(min(most, len(values) // least_size), 1)
+    middles = counts.cumsum() - counts / 2
+    bins = np.unique(middles * n_bins // max(len(values), 1), return_inverse=True)[1][level]
+    while len(sizes := np.bincount(bins)) > 1 and sizes.min() < least_size:
+        bins -= bins >= max(int(sizes.argmin()), 1)
+    return bins
+
+
+def thinned(table: pd.DataFrame, most: int = 1000) -> pd.DataFrame:
+    """Evenly spaced rows of a curve, with both of its ends."""
+    if len(table) <= most:
+        return table
+    return table.iloc[np.linspace(0, len(table) - 1, most).round().astype(int)]
+
+
+def stacked(tables: dict[str, pd.DataFrame], column: str) -> pd.DataFrame:
+    """One table, with each part's name in its first column."""
+    if not tables:
+        return pd.DataFrame()
+    return pd.concat(tables, names=[column]).reset_index(column).reset_index(drop=True)

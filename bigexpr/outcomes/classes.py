@@ -1,14 +1,21 @@
 """Classes, as an outcome."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bigexpr.errors import counted, examples
-from bigexpr.outcomes.blocks import shares
-from bigexpr.outcomes.outcome import Outcome, Performance, Readout
+from bigexpr.outcomes.blocks import numbered, shares
+from bigexpr.outcomes.class_performance import ClassPerformance, score_classes
+from bigexpr.outcomes.class_readout import ClassReadout
+from bigexpr.outcomes.evidence import Evidence
+from bigexpr.outcomes.outcome import Outcome
+from bigexpr.outcomes.pairs import area_under_curve
+from bigexpr.outcomes.thresholds import choose_threshold
 from bigexpr.outcomes.wording import class_sizes
+from bigexpr.stats.softmax import softmax
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +55,9 @@ class Classes(Outcome):
     def targets(self, studies: np.ndarray) -> np.ndarray:
         return np.eye(len(self.names))[self.codes]
 
+    def residuals(self, scores: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+        return self.targets(blocks) - softmax(scores)
+
     def blind_scores(self) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.log(self.sizes / self.sizes.sum())
@@ -85,7 +95,7 @@ class Classes(Outcome):
 
     @property
     def varies(self) -> bool:
-        return np.count_nonzero(self.sizes) > 1
+        return bool(np.count_nonzero(self.sizes) > 1)
 
     def present(self) -> tuple["Classes", np.ndarray]:
         old = np.flatnonzero(self.sizes)
@@ -95,18 +105,48 @@ class Classes(Outcome):
         codes = np.where(self.known, np.searchsorted(old, self.codes), -1)
         return replace(self, names=names, codes=codes, positive=None, threshold=None), old
 
-    def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> Readout:
-        raise NotImplementedError
+    def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> ClassReadout:
+        sizes = tuple(self.sizes.tolist())
+        readout = ClassReadout(
+            self.column, self.names, self.positive, sizes, prevalence=self.prevalence
+        )
+        if self.threshold is None:
+            return readout
+        is_positive, weights = self.codes == readout.side, shares(donors, self.codes)
+        found = choose_threshold(self.threshold, readout.log_odds(held_out), is_positive, weights)
+        rule = self.threshold if isinstance(self.threshold, str) else None
+        return replace(readout, threshold=found, rule=rule)
 
     def measure(self, scores: np.ndarray, studies: np.ndarray) -> dict[str, float]:
-        raise NotImplementedError
+        sizes, right = self.sizes, scores.argmax(axis=1) == self.codes
+        hits = np.bincount(self.codes, right, len(sizes))
+        recall = np.divide(hits, sizes, out=np.full(len(sizes), np.nan), where=sizes > 0)
+        ranked = (
+            {1: scores[:, 1] - scores[:, 0]}
+            if len(sizes) == 2
+            else dict(enumerate(softmax(scores).T))
+        )
+        blocks = numbered(studies)
+        areas = [area_under_curve(self.codes == code, by, blocks) for code, by in ranked.items()]
+        return {
+            "accuracy": _mean(right),
+            "balanced_accuracy": _mean(recall),
+            "auc": _mean(np.array(areas)),
+            **{f"recall_{name}": r for name, r in zip(self.names, recall.tolist(), strict=True)},
+        }
 
     def score(
         self,
         calls: pd.DataFrame,
-        readout: Readout,
+        readout: Any,
         donors: np.ndarray,
         studies: np.ndarray,
         folds: np.ndarray | None = None,
-    ) -> Performance:
-        raise NotImplementedError
+    ) -> ClassPerformance:
+        evidence = Evidence.of(calls, donors, studies, folds)
+        return score_classes(self.codes, calls, readout, evidence, self.prevalence)
+
+
+def _mean(values: np.ndarray) -> float:
+    values = values[~np.isnan(values)]
+    return float(values.mean()) if len(values) else np.nan

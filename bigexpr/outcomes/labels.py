@@ -9,7 +9,8 @@ import pandas as pd
 
 from bigexpr import journal
 from bigexpr.errors import InputError, counted, examples, suggest
-from bigexpr.store.cells import Vocabulary, column_cells, folded, is_missing, sounds_normal
+from bigexpr.outcomes.positive import default_positive
+from bigexpr.store.cells import Vocabulary, column_cells, folded, is_missing
 
 Merges = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
@@ -135,11 +136,10 @@ def require_classes(labels: Labels, donors: np.ndarray) -> None:
 
 
 def choose_positive(labels: Labels, positive: str | None = None) -> int:
-    """The class that sensitivity is about: as given, else not the normal one, else the rarer."""
+    """The class that sensitivity is about: as given, or else by its name."""
     names = labels.names
     if positive is None:
-        sizes = labels.sizes
-        code = min(range(len(names)), key=lambda at: (sounds_normal(names[at]), sizes[at], -at))
+        code = default_positive(names, labels.sizes.tolist())
         if len(names) == 2:
             journal.note(f"The positive class is {names[code]!r}; --positive picks the other.")
         return code

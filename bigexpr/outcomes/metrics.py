@@ -1,12 +1,13 @@
-"""How well probabilities match the truth, with 95% intervals."""
+"""Figures with 95% intervals."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-_Z = 1.959963984540054
+Z = 1.959963984540054
 _CALIBRATION_BINS = 5
 
 
@@ -110,7 +111,7 @@ def score(
         rates = {"false_positive_rate": false, "true_positive_rate": true}
         curves.append(pd.DataFrame({"class": classes[code], **rates}))
         others = independent.sum() - independent[code]
-        areas.append(_auc_interval(float(np.trapezoid(true, false)), independent[code], others))
+        areas.append(astuple(auc_interval(np.trapezoid(true, false), independent[code], others)))
 
     errors = probabilities - np.eye(n_classes)[truth]
     return Scores(
@@ -128,13 +129,34 @@ def score(
     )
 
 
-def wilson(share: float, n: int) -> Estimate:
+def estimates_json(estimates: dict[str, Estimate | None]) -> dict[str, Any]:
+    """Each value under its name, and the limits under `intervals`."""
+    values = {name: found and found.value for name, found in estimates.items()}
+    return values | {"intervals": {name: e and [e.low, e.high] for name, e in estimates.items()}}
+
+
+def wilson(share: float, n: float, z: float = Z) -> Estimate:
     """Wilson's score interval, which stays honest at 0 and 1."""
-    spread = _Z**2 / n
-    centre = (share + spread / 2) / (1 + spread)
-    half = np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    low, high = np.clip([centre - half, centre + half], [0, share], [share, 1])
-    return Estimate(float(share), float(low), float(high))
+    share = min(share, 1.0)
+    return Estimate(float(share), *map(float, wilson_limits(share, n, z)))
+
+
+def wilson_limits(shares: Any, n: Any, z: float = Z) -> tuple[np.ndarray, np.ndarray]:
+    spread = z**2 / n
+    centre = (shares + spread / 2) / (1 + spread)
+    half = np.sqrt(spread * shares * (1 - shares) + spread**2 / 4) / (1 + spread)
+    return np.clip(centre - half, 0, shares), np.clip(centre + half, shares, 1)
+
+
+def student(freedom: float) -> float:
+    """The 97.5% point of Student's t by Fisher's series, within 1% from 2 degrees of freedom."""
+    terms = [Z, 2.37227, 2.82250, 2.55585, 1.58953]
+    return sum(term / freedom**power for power, term in enumerate(terms))
+
+
+def normal_tail(z: float) -> float:
+    """The chance that a standard normal value is above z."""
+    return math.erfc(z / math.sqrt(2)) / 2
 
 
 def _roc(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -143,16 +165,16 @@ def _roc(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.r_[0, false / false[-1]], np.r_[0, true / true[-1]]
 
 
-def _auc_interval(area: float, m: int, n: int) -> tuple[float, float, float]:
+def auc_interval(area: float, m: float, n: float, inflation: float = 1) -> Estimate:
     """The areas within 1.96 of their own Hanley-McNeil standard errors, made symmetric in m and n.
 
     Unlike DeLong's interval, this one does not shrink to a point at an area of 1.
     """
     tried = np.append(np.linspace(0, 1, 10_001), area)
     pairs = 1 + ((m + n) / 2 - 1) * ((1 - tried) / (2 - tried) + tried / (1 + tried))
-    variance = np.maximum(tried * (1 - tried), 0) * pairs / (m * n)
-    plausible = tried[np.square(tried - area) <= _Z**2 * variance]
-    return area, plausible.min(), plausible.max()
+    variance = np.maximum(tried * (1 - tried), 0) * pairs / (m * n) * inflation
+    plausible = tried[np.square(tried - area) <= Z**2 * variance]
+    return Estimate(float(area), float(plausible.min()), float(plausible.max()))
 
 
 def _calibration(confidence: np.ndarray, correct: np.ndarray, n_classes: int) -> pd.DataFrame:

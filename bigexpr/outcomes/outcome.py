@@ -57,6 +57,10 @@ class Outcome(ABC):
         return np.ones(len(donors))
 
     @abstractmethod
+    def residuals(self, scores: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+        """(sample, k) what the scores leave unexplained. Each block has a baseline hazard."""
+
+    @abstractmethod
     def blind_scores(self) -> np.ndarray:
         """(k,) the scores of a predictor that sees no gene."""
 
@@ -110,11 +114,20 @@ class Outcome(ABC):
         """Everything that a report says of a table from `Readout.calls`, a row for each sample.
 
         With `folds`, the rows are from several models, and ranks are compared within a fold only.
+        A sample may then have several rows, which share an index value; each model's fold has a
+        number of its own. The outcome, `donors` and `studies` have a row for each of the table's.
         """
 
 
 class Readout(ABC):
     """The frozen last stage of a model, from scores to what users read. It is plain data."""
+
+    kind: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[str, ...]:
+        """The training sheet's columns that held the outcome."""
 
     @abstractmethod
     def calls(self, scores: np.ndarray, is_linear: bool = True) -> pd.DataFrame:
@@ -123,6 +136,32 @@ class Readout(ABC):
     def uncertain(self, scores: np.ndarray) -> np.ndarray:
         """(sample,) whether the call is too close to trust."""
         return np.zeros(len(scores), dtype=bool)
+
+    def recalibrated(
+        self, scores: np.ndarray, outcome: Outcome, donors: np.ndarray | None = None
+    ) -> "Readout":
+        """For a new laboratory, from its known samples' scores after they have been shifted."""
+        return self
+
+    def formula(self, coefficients: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns of `formula.tsv`, from (k, term) coefficients."""
+        return {"coefficient": coefficients[0]}
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The training samples, as `Outcome.describe` has them."""
+
+    @abstractmethod
+    def facts(self) -> dict[str, Any]:
+        """What `info` shows, ready for JSON."""
+
+    @abstractmethod
+    def method(self) -> str:
+        """How scores become calls, as sentences for a methods section."""
+
+    @abstractmethod
+    def tally(self, calls: pd.DataFrame) -> str:
+        """A table of calls in a few words, as in '12 tumour, 30 normal'."""
 
 
 class Performance(ABC):
@@ -142,3 +181,7 @@ class Performance(ABC):
     @abstractmethod
     def cautions(self) -> list[str]:
         """Sentences on why these figures may mislead, or show nothing."""
+
+    @abstractmethod
+    def method(self) -> str:
+        """How the figures and their intervals were found, as sentences for a methods section."""

@@ -1,14 +1,21 @@
 """Time to an event, as an outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bigexpr.errors import counted
+from bigexpr.errors import InputError, counted
 from bigexpr.outcomes.blocks import members, numbered, quantile_bins, shares
-from bigexpr.outcomes.hazards import martingale_residuals
-from bigexpr.outcomes.outcome import Outcome, Performance, Readout
+from bigexpr.outcomes.evidence import Evidence
+from bigexpr.outcomes.hazards import breslow_hazard, martingale_residuals
+from bigexpr.outcomes.outcome import Outcome
+from bigexpr.outcomes.pairs import concordance
+from bigexpr.outcomes.quantiles import predictive_quantile
+from bigexpr.outcomes.risk_readout import RiskReadout
+from bigexpr.outcomes.survival_performance import SurvivalPerformance, score_survival
+from bigexpr.outcomes.wording import event_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +32,7 @@ class Survival(Outcome):
     measures = ("c_index",)
 
     @property
-    def columns(self) -> tuple[str, ...]:
+    def columns(self) -> tuple[str, str]:
         return (self.time_column, self.event_column)
 
     @property
@@ -46,13 +53,17 @@ class Survival(Outcome):
         return strata
 
     def targets(self, studies: np.ndarray) -> np.ndarray:
-        residuals = np.zeros((len(self.times), 1))
-        for rows in members(numbered(studies)):
-            residuals[rows, 0] = martingale_residuals(self.times[rows], self.events[rows])
-        return residuals
+        return self.residuals(np.zeros((len(self.times), 1)), studies)
 
     def weights(self, donors: np.ndarray) -> np.ndarray:
         return shares(donors)
+
+    def residuals(self, scores: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+        residuals = np.zeros((len(self.times), 1))
+        for rows in members(numbered(blocks)):
+            own = self.times[rows], self.events[rows], scores[rows, 0]
+            residuals[rows, 0] = martingale_residuals(*own)
+        return residuals
 
     def blind_scores(self) -> np.ndarray:
         return np.zeros(1)
@@ -61,8 +72,7 @@ class Survival(Outcome):
         return {"time": self.times, "event": np.where(self.known, self.events, np.nan)}
 
     def describe(self) -> str:
-        n_events = int(self.observed.sum())
-        return f"{n_events:,} with an event, {self.known.sum() - n_events:,} censored"
+        return event_counts(int(self.known.sum()), int(self.observed.sum()))
 
     def shortfall(self, donors: np.ndarray, fewest: int) -> str:
         n_events = len(set(donors[self.observed]))
@@ -84,18 +94,42 @@ class Survival(Outcome):
         first = self.times[self.observed].min(initial=np.inf)
         return bool(np.where(self.observed, self.times > first, self.times >= first).any())
 
-    def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> Readout:
-        raise NotImplementedError
+    def checked(self, donors: np.ndarray) -> "Survival":
+        fates = pd.DataFrame({"donor": donors, "time": self.times, "event": self.events})
+        fates = fates[self.known].drop_duplicates()
+        torn = fates[fates["donor"].duplicated(keep=False)]
+        if torn.empty:
+            return self
+        donor = torn["donor"].iloc[0]
+        own = torn[torn["donor"] == donor].head(2).itertuples()
+        both = " and ".join(f"{'an event' if f.event else 'censoring'} at {f.time:g}" for f in own)
+        raise InputError(
+            f"Survival belongs to a donor, but {self.time_column!r} and {self.event_column!r} "
+            f"differ between the samples of {counted(torn['donor'].nunique(), 'donor')}: "
+            f"{str(donor)!r} has {both}. Correct the sheet, keep one sample of each with --where, "
+            "or name the right column of donors with --group."
+        )
+
+    def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> RiskReadout:
+        risks, weights = held_out[:, 0].astype(float), shares(donors)
+        n_events = round(weights @ self.events)
+        cut = predictive_quantile(risks, weights, 0.5)
+        readout = RiskReadout(*self.columns, round(weights.sum()), n_events, cut)
+        if self.horizon is None:
+            return readout
+        baseline = breslow_hazard(self.times, self.events, risks, weights, self.horizon)
+        return replace(readout, horizon=self.horizon, log_baseline=baseline)
 
     def measure(self, scores: np.ndarray, studies: np.ndarray) -> dict[str, float]:
-        raise NotImplementedError
+        return {"c_index": concordance(self.times, self.events, scores[:, 0], numbered(studies))}
 
     def score(
         self,
         calls: pd.DataFrame,
-        readout: Readout,
+        readout: Any,
         donors: np.ndarray,
         studies: np.ndarray,
         folds: np.ndarray | None = None,
-    ) -> Performance:
-        raise NotImplementedError
+    ) -> SurvivalPerformance:
+        evidence = Evidence.of(calls, donors, studies, folds)
+        return score_survival(self.times, self.events.astype(bool), calls, readout, evidence)

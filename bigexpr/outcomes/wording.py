@@ -1,4 +1,4 @@
-"""Classes in words."""
+"""Outcomes in words."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -25,3 +25,17 @@ def class_sizes(column: str, names: Sequence[str], sizes: Iterable[int]) -> str:
         f"{size:,} {name}" if word == name else f"{size:,} with {word}"
         for name, word, size in zip(names, class_words(column, names), sizes, strict=True)
     )
+
+
+def value_range(column: str, lowest: float, highest: float, mean: float) -> str:
+    """'age from 21 to 80, mean 52.3'."""
+    return f"{column} from {short(lowest)} to {short(highest)}, mean {short(mean)}"
+
+
+def event_counts(n: int, n_events: int) -> str:
+    return f"{n_events:,} with an event, {n - n_events:,} censored"
+
+
+def short(number: float) -> str:
+    """Three figures, but never a large number with an exponent."""
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
