@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from bigexpr import cluster, journal
+from bigexpr.datasets.simulated_clinic import invent_clinic, invent_studies
 from bigexpr.datasets.simulated_ids import invent_genes, invent_sample_names, invent_sheet
 from bigexpr.inputs.barcodes import barcode_donor
 from bigexpr.inputs.gene_matching import is_copy
@@ -34,12 +35,17 @@ class Design(TypedDict, total=False):
 
     Attributes:
         signal: scales the difference between tumour and normal. 1 is weak, 3 is plain, 0 is none.
+        clinical: adds `time` (months), `event`, `purity`, `age`, `sex` and `stage` to the sheet.
+            `signal` then also scales what the genes show of survival, purity and age.
+        n_studies: with 2 or more, adds `study`, and each study shifts the genes in its own way.
         n_tissues: default 30 from 5,000 samples on, else 1.
         n_repeated: samples that repeat another's name. Default: one in 150, up to 8.
         gene_ids, sample_names: used in place of made-up ones, and then they set the size.
     """
 
     signal: float
+    clinical: bool
+    n_studies: int
     n_tissues: int
     n_repeated: int
     gene_ids: Sequence[str]
@@ -138,15 +144,28 @@ def _plan(n_samples: int, n_genes: int, seed: int, design: Design) -> _Cohort:
     samples = invent_sheet(names, n_tissues, sample_rng)
     noise = gene_rng.uniform(0.25, 0.7, len(genes)).astype(np.float32)
     fractional = gene_rng.random(len(genes)) < _FRACTIONAL_SHARE
-    scores = _scores(samples, sample_rng)
-    loadings = _loadings(genes, len(scores), design.get("signal", 1.0), gene_rng)
+    own, _ = pd.factorize(samples.index)
+    donor, _ = pd.factorize(np.array([barcode_donor(name) or name for name in samples.index]))
+    scores, signal = _scores(samples, own, donor, sample_rng), design.get("signal", 1.0)
+    loadings = _loadings(genes, len(scores), signal, gene_rng)
+
+    additions, levels = [], loadings[:, 0]
+    clinic_rng, study_rng = np.random.default_rng([seed, 2]).spawn(2)
+    if design.get("clinical"):
+        additions.append(invent_clinic(donor, own, levels, signal, clinic_rng))
+    if design.get("n_studies", 1) > 1:
+        additions.append(invent_studies(donor, design["n_studies"], levels, study_rng))
+    for columns, more_scores, more_loadings in additions:
+        samples = samples.assign(**{name: cells.astype(str) for name, cells in columns.items()})
+        scores = np.vstack([scores, more_scores], dtype=np.float32)
+        loadings = np.hstack([loadings, more_loadings], dtype=np.float32)
     return _Cohort(genes, samples, loadings, scores, noise, fractional, seed)
 
 
-def _scores(samples: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+def _scores(
+    samples: pd.DataFrame, own: np.ndarray, donor: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """Rows: a constant, depth, composition, class, the latent factors, then one for each tissue."""
-    own, _ = pd.factorize(samples.index)
-    donor, _ = pd.factorize(np.array([barcode_donor(name) or name for name in samples.index]))
     latent = rng.standard_normal((2, _N_FACTORS, len(samples)))
     tissue, tissues = pd.factorize(samples["_primary_site"], sort=True)
     rows = [
