@@ -31,17 +31,6 @@ def centred(values: np.ndarray, blocks: np.ndarray, weights: np.ndarray) -> np.n
     return values - (np.bincount(blocks, weights * values) / np.bincount(blocks, weights))[blocks]
 
 
-def quantile_bins(values: np.ndarray, most: int, least_size: int) -> np.ndarray:
-    """(sample,) numbers from 0 for bins of about equal size. Equal values share a bin."""
-    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    n_bins = max(min(most, len(values) // least_size), 1)
-    middles = counts.cumsum() - counts / 2
-    bins = np.unique(middles * n_bins // max(len(values), 1), return_inverse=True)[1][level]
-    while len(sizes := np.bincount(bins)) > 1 and sizes.min() < least_size:
-        bins -= bins >= max(int(sizes.argmin()), 1)
-    return bins
-
-
 def thinned(table: pd.DataFrame, most: int = 1000) -> pd.DataFrame:
     """Evenly spaced rows of a curve, with both of its ends."""
     if len(table) <= most:

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from bigexpr.outcomes.blocks import quantile_bins, thinned
+from bigexpr.outcomes.blocks import thinned
 from bigexpr.outcomes.evidence import Evidence
 from bigexpr.outcomes.metrics import wilson_limits
+from bigexpr.stats.strata import quantile_bins
 
 _MOST_BINS = 5
 _LEAST_BIN_SIZE = 10

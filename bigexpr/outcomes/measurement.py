@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from bigexpr.errors import counted
-from bigexpr.outcomes.blocks import numbered, quantile_bins, shares
+from bigexpr.outcomes.blocks import numbered, shares
 from bigexpr.outcomes.evidence import Evidence
 from bigexpr.outcomes.outcome import Outcome
 from bigexpr.outcomes.quantiles import predictive_quantile
 from bigexpr.outcomes.value_performance import ValuePerformance, correlation, score_values
 from bigexpr.outcomes.value_readout import COVERAGE, ValueReadout
 from bigexpr.outcomes.wording import value_range
+from bigexpr.stats.strata import value_strata
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Measurement(Outcome):
     @property
     def strata(self) -> np.ndarray:
         strata = np.full(len(self.values), -1)
-        strata[self.known] = quantile_bins(self.values[self.known], most=5, least_size=5)
+        strata[self.known] = value_strata(self.values[self.known])
         return strata
 
     def targets(self, studies: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bigexpr.errors import InputError, counted
-from bigexpr.outcomes.blocks import members, numbered, quantile_bins, shares
+from bigexpr.outcomes.blocks import members, numbered, shares
 from bigexpr.outcomes.evidence import Evidence
 from bigexpr.outcomes.hazards import breslow_hazard, martingale_residuals
 from bigexpr.outcomes.outcome import Outcome
@@ -16,6 +16,7 @@ from bigexpr.outcomes.quantiles import predictive_quantile
 from bigexpr.outcomes.risk_readout import RiskReadout
 from bigexpr.outcomes.survival_performance import SurvivalPerformance, score_survival
 from bigexpr.outcomes.wording import event_counts
+from bigexpr.stats.strata import survival_strata
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,7 @@ class Survival(Outcome):
     @property
     def strata(self) -> np.ndarray:
         strata = np.full(len(self.times), -1)
-        for side in (self.known & ~self.observed, self.observed):
-            bins = quantile_bins(self.times[side], most=4, least_size=10)
-            strata[side] = bins + strata.max(initial=-1) + 1
+        strata[self.known] = survival_strata(self.times[self.known], self.events[self.known])
         return strata
 
     def targets(self, studies: np.ndarray) -> np.ndarray:

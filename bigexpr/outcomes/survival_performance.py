@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from bigexpr.errors import counted
-from bigexpr.outcomes.blocks import centred, members, quantile_bins, shares, stacked, thinned
+from bigexpr.outcomes.blocks import centred, members, shares, stacked, thinned
 from bigexpr.outcomes.evidence import Evidence
 from bigexpr.outcomes.hazards import RiskSets, cox_slope, kaplan_meier, log_rank
 from bigexpr.outcomes.metrics import Estimate, Z, estimates_json, normal_tail
 from bigexpr.outcomes.outcome import Performance
 from bigexpr.outcomes.pairs import auc_estimate, concordance_estimate
 from bigexpr.outcomes.risk_readout import RISK_GROUPS, RiskReadout
+from bigexpr.stats.strata import quantile_bins
 
 _FEW_EVENTS = 20
 _MOST_BINS = 4

@@ -1,12 +1,17 @@
-"""Splits and folds that are stratified by class and never part a donor's samples."""
+"""Splits and folds that are stratified by the outcome and never part a donor's samples."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from bigexpr.errors import InputError
+from bigexpr.stats.strata import target_strata
+
+_TIE = 1e-12
 
 
 def donor_split(
@@ -34,24 +39,41 @@ def _deal(codes: np.ndarray, donors: np.ndarray, shares: np.ndarray, seed: int) 
     """
     donor_of = np.unique(donors, return_inverse=True)[1]
     class_of = np.unique(codes, return_inverse=True)[1]
-    holdings = np.zeros((donor_of.max() + 1, class_of.max() + 1))
+    holdings = np.zeros((donor_of.max() + 1, class_of.max() + 1), dtype=np.int64)
     np.add.at(holdings, (donor_of, class_of), 1)
-    sizes, weights = holdings.sum(axis=1), holdings / holdings.sum(axis=0)
+    sizes, class_sizes = holdings.sum(axis=1), holdings.sum(axis=0).tolist()
     shuffled = np.random.default_rng(seed).permutation(len(holdings))
+    order = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+    turns, classes = np.nonzero(holdings[order])
+    held = list(zip(classes.tolist(), holdings[order[turns], classes].tolist(), strict=True))
+    bounds = np.searchsorted(turns, np.arange(len(order) + 1)).tolist()
 
-    dealt, totals = np.zeros((len(shares), holdings.shape[1])), np.zeros(len(shares))
-    part_of = np.empty(len(holdings), dtype=np.int64)
-    for donor in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
-        fullness = (dealt + holdings[donor] / 2) @ weights[donor] / shares
-        part = part_of[donor] = np.lexsort([totals / shares, fullness.round(12)])[0]
-        dealt[part] += holdings[donor]
-        totals[part] += sizes[donor]
-    return part_of[donor_of]
+    # Plain lists, since a NumPy call on a few numbers costs ten times their arithmetic.
+    parts = [(part, share, [0] * len(class_sizes)) for part, share in enumerate(shares.tolist())]
+    totals, chosen = [0] * len(parts), []
+    for start, stop in pairwise(bounds):
+        own, best, least = held[start:stop], parts[0], math.inf
+        for candidate in parts:
+            part, share, dealt = candidate
+            fullness = 0.0
+            for code, count in own:
+                fullness += (dealt[code] + count / 2) * count / class_sizes[code] / share
+            if fullness < least - _TIE or (
+                fullness < least + _TIE and totals[part] / share < totals[best[0]] / best[1]
+            ):
+                best, least = candidate, fullness
+        for code, count in own:
+            best[2][code] += count
+            totals[best[0]] += count
+        chosen.append(best[0])
+    return np.array(chosen)[np.argsort(order)][donor_of]
 
 
 @dataclass(frozen=True)
 class DonorKFold:
-    """A scikit-learn splitter: stratified by class, with each donor (`groups`) in one fold.
+    """A scikit-learn splitter: stratified, with each donor (`groups`) in one fold.
+
+    `y` holds classes, a measurement, or survival as `CoxPathCV` takes it.
 
     >>> folds = DonorKFold(2).split(None, ["a", "b", "a", "b"], groups=["x", "x", "y", "y"])
     >>> sorted(test.tolist() for train, test in folds)
@@ -65,13 +87,22 @@ class DonorKFold:
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits * self.n_repeats
 
+    def get_metadata_routing(self) -> Any:
+        """Ask for `groups`, which scikit-learn's routing gives only to those who ask."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        request.split.add_request(param="groups", alias=True)
+        return request
+
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield training and test positions. Without `groups`, each sample is its own donor."""
         if self.n_splits < 2:
             raise InputError(f"n_splits is {self.n_splits}. Give two folds or more.")
+        strata = target_strata(y)
         donors = np.arange(len(y)) if groups is None else np.asarray(groups)
         for seed in np.random.SeedSequence(self.random_state).generate_state(self.n_repeats):
-            folds = donor_folds(np.asarray(y), donors, self.n_splits, int(seed))
+            folds = donor_folds(strata, donors, self.n_splits, int(seed))
             if folds.max() + 1 < self.n_splits:
                 raise InputError(f"{folds.max() + 1} donors cannot fill {self.n_splits} folds.")
             for fold in range(self.n_splits):
