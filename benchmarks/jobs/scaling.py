@@ -4,14 +4,12 @@ import pickle
 import time
 
 import numpy as np
-import pandas as pd
 
 import bigexpr
 from benchmarks.harness import Row, Timing
 from bigexpr import cluster
 from bigexpr.store.chunks import Chunks, chunk_shape
-from bigexpr.store.matrix import Matrix
-from bigexpr.store.unit import Unit
+from bigexpr.store.reduction import Reduction
 
 N_GENES = 60_498
 
@@ -51,10 +49,8 @@ def million_samples(n_samples=1_000_000):
     chunks = Chunks(
         "absent.zarr", (N_GENES, n_samples), chunk_shape(N_GENES, n_samples, N_GENES), "f4"
     )
-    genes, samples = (pd.DataFrame(index=range(length)) for length in chunks.shape)
     start = time.perf_counter()
-    matrix = Matrix(chunks.to_dask(), genes, samples, Unit("log2-counts"))
-    graph = dict(matrix.reduction(np.count_nonzero, np.add).dask)
+    graph = dict(Reduction(chunks, np.count_nonzero, np.add).graph().dask)
     seconds = time.perf_counter() - start
     size = f"{len(graph):,} tasks, {len(pickle.dumps(graph)) / 1e6:.1f} MB"
     return Row(f"building the filter's graph, {n_samples:,} samples: {size}", Timing(seconds))

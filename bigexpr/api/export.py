@@ -11,6 +11,8 @@ from bigexpr.errors import InputError, counted
 from bigexpr.formats.writers.source import writer_for
 from bigexpr.locations import Location
 from bigexpr.report.tables import to_tsv
+from bigexpr.steps.expression_filter import GeneFilter
+from bigexpr.steps.normalization import check_scale
 
 
 class ExportResult(Result):
@@ -41,8 +43,8 @@ def export(
     file: Location,
     *,
     scale: str = "raw",
-    quantile: float = 0.75,
-    min_expression: float = 0.2,
+    quantile: float = GeneFilter.quantile,
+    min_expression: float = GeneFilter.min_expression,
     symbols: bool = False,
     write_samples: Location | None = None,
     **options: Unpack[Options],
@@ -60,7 +62,7 @@ def export(
     settings: dict[str, Any] = {"quantile": quantile, "min_expression": min_expression}
     settings |= {"scale": scale, "symbols": symbols}
     overwrite = options.get("overwrite", False)
-    workflow.check_scale(scale)
+    check_scale(scale, workflow.SCALES)
     write = writer_for(locations.shown(file))
     if write_samples is not None:
         if locations.absolute(write_samples) == locations.absolute(file):

@@ -8,9 +8,10 @@ from bigexpr import locations
 from bigexpr.api.result import Result, RunRecord
 from bigexpr.api.run import Options, running
 from bigexpr.commands import normalize as workflow
-from bigexpr.errors import InputError, counted, suggest
+from bigexpr.errors import counted
 from bigexpr.locations import Location
-from bigexpr.steps.normalization import SCALES, normalized_matrix
+from bigexpr.steps.expression_filter import GeneFilter
+from bigexpr.steps.normalization import normalized_matrix
 
 _STORE = "normalized.zarr"
 
@@ -32,8 +33,6 @@ class NormalizeResult(Result):
 
     def to_dataframe(self, scale: str = "log2-cpm") -> pd.DataFrame:
         """Samples by kept genes, in memory: `log2-cpm` (with 1 added), `cpm` or `counts`."""
-        if scale not in SCALES:
-            raise InputError(f"There is no scale {scale!r}. {suggest(scale, SCALES)}")
         matrix = normalized_matrix(self._fit.matrix, self._fit, scale).load()
         return pd.DataFrame(matrix.values.T, matrix.samples.index, matrix.genes.index, copy=False)
 
@@ -61,8 +60,8 @@ def normalize(
     data: Any,
     *,
     out: Location | None = None,
-    quantile: float = 0.75,
-    min_expression: float = 0.2,
+    quantile: float = GeneFilter.quantile,
+    min_expression: float = GeneFilter.min_expression,
     write_matrix: bool = False,
     **options: Unpack[Options],
 ) -> NormalizeResult:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import Context
 from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from bigexpr import journal
@@ -16,6 +17,7 @@ from bigexpr.cluster.session import Resources, resources
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS = 0.5
+_RESULT_BYTES_A_THREAD = 2**25
 
 
 def map_threads(function: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
@@ -52,10 +54,26 @@ def map_tasks(function: Callable[..., T], items: Iterable[Any], *shared: Any) ->
     yield from _in_order(tasks, lambda: 4 * max(sum(client.nthreads().values()), 1))
 
 
+def map_dask(function: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
+    """As `map_tasks`, but Dask schedules the threads too. For passes over a store."""
+    where, pending = resources(), iter(items)
+    if where.client is not None:
+        yield from map_tasks(function, pending, *shared)
+        return
+    from dask import delayed
+    from dask.sizeof import sizeof
+
+    # A graph's results all come at once, so each graph is sized by those of the last.
+    each = 2
+    while batch := list(islice(pending, each * where.threads)):
+        results = _on_threads([delayed(partial(function, item, *shared))() for item in batch])
+        each = min(max(_RESULT_BYTES_A_THREAD * len(batch) // sizeof(results), 2), 32)
+        yield from results
+        del results
+
+
 def compute(collections: Sequence[Any], description: str) -> list[Any]:
     """Compute Dask collections together, with a progress bar."""
-    import dask
-
     where = resources()
     with journal.progress(description, 1.0) as advance:
         if where.client is not None:
@@ -68,13 +86,22 @@ def compute(collections: Sequence[Any], description: str) -> list[Any]:
                     where.client.cancel(futures)
                 raise
 
-        def after_task(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
+        return _on_threads(collections, advance)
+
+
+def _on_threads(collections: Sequence[Any], advance: journal.Advance | None = None) -> list[Any]:
+    import dask
+
+    def after_task(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
+        if advance:
             advance(1 / len(graph))
 
-        callbacks = [(None, None, None, after_task, None)]
-        with _thread_pool(where) as pool:
-            found = dask.compute(*collections, scheduler="threads", pool=pool, callbacks=callbacks)
-        return list(found)
+    callbacks = [(None, None, None, after_task, None)]
+    where = resources()
+    if where.threads == 1:  # In this thread, through which a worker's task reaches its cluster.
+        return list(dask.compute(*collections, scheduler="synchronous", callbacks=callbacks))
+    with _thread_pool(where) as pool:
+        return list(dask.compute(*collections, scheduler="threads", pool=pool, callbacks=callbacks))
 
 
 def _enter_task(where: Resources) -> None:

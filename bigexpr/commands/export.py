@@ -1,14 +1,13 @@
 """`export`: a matrix, raw or normalised, streamed into another tool's format."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from bigexpr import journal
-from bigexpr.errors import InputError, suggest
 from bigexpr.formats.writers.source import Source
 from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.steps import normalization
@@ -27,11 +26,6 @@ class Exported:
     normalized: bool
 
 
-def check_scale(scale: str) -> None:
-    if scale not in SCALES:
-        raise InputError(f"There is no scale {scale!r}. {suggest(scale, SCALES)}")
-
-
 def export(
     matrix: Matrix,
     write: Callable[[Source], None],
@@ -40,60 +34,44 @@ def export(
     min_expression: float,
     symbols: bool,
 ) -> Exported:
-    fit = None
+    fit, whole = None, matrix
     if scale in normalization.SCALES:
         fit = normalization.fit_normalization(matrix, quantile, min_expression)
-        matrix = fit.matrix
-    kept = np.ones(matrix.n_genes, dtype=bool) if fit is None else fit.kept
-    rescale = partial(_rescaled, scale=scale, fit=fit)
-    whole = rescale(matrix, kept)
+        journal.changed("gene", matrix.genes.index[~fit.kept], "left out by the filter")
+        whole = normalization.normalized_matrix(fit.matrix, fit, scale)
+    elif scale == "linear" and matrix.unit.is_log:
+        new = {"genes": matrix.genes, "unit": Unit(matrix.unit.base), "dtype": matrix.values.dtype}
+        whole = matrix.map_values(to_linear, matrix.unit, columns=np.arange(matrix.n_genes), **new)
     labels = {"gene": whole.genes.index.tolist()}
     if symbols:
         labels["symbol"] = gene_symbols(whole.genes).tolist()
-
-    def gene_bands() -> Iterator[np.ndarray]:
-        # Bands of a lazy `whole` would each read and normalise every gene anew.
-        return iter([whole.values]) if whole.in_memory else _gene_bands(matrix, kept, rescale)
-
+    gene_bands = partial(_gene_bands, whole)
     blocks = partial(whole.map_blocks, np.asarray, description="Writing")
     unit, dtype = str(whole.unit), whole.values.dtype
     with journal.stage("write"):
         write(Source(whole.genes, whole.samples, labels, unit, dtype, gene_bands, blocks))
-    journal.changed("gene", matrix.genes.index[~kept], "left out by the filter")
     samples = _with_ids(whole.samples, "sample")
     if fit is not None:
         samples = samples.assign(library_size=fit.library_sizes, factor=fit.factors)
     return Exported(_with_ids(whole.genes, "gene"), samples, unit, fit is not None)
 
 
-def _rescaled(
-    matrix: Matrix, kept: np.ndarray, scale: str, fit: normalization.NormalizationFit | None
-) -> Matrix:
-    """The `kept` genes on the scale asked for. `matrix` may hold only some of the genes."""
-    if fit is not None:
-        return normalization.normalized_matrix(matrix, replace(fit, kept=kept), scale)
-    if scale == "raw" or not matrix.unit.is_log:
-        return matrix
-    unit, dtype = Unit(matrix.unit.base), matrix.values.dtype
-    return matrix.map_values(to_linear, matrix.unit, genes=matrix.genes, unit=unit, dtype=dtype)
-
-
-def _gene_bands(
-    matrix: Matrix, kept: np.ndarray, rescale: Callable[[Matrix, np.ndarray], Matrix]
-) -> Iterator[np.ndarray]:
-    """The kept genes' (gene, sample) values, in bands that fit in memory."""
+def _gene_bands(matrix: Matrix) -> Iterator[np.ndarray]:
+    """(gene, sample) values, in bands that fit in memory."""
+    if matrix.in_memory:
+        yield matrix.values
+        return
     chunk = matrix.source.gene_chunk
     most = max(band_bytes() // (matrix.n_samples * matrix.values.dtype.itemsize), 1)
     height = most // chunk * chunk or most  # Whole chunks, so that few are read twice.
-    genes = np.flatnonzero(kept)
-    bands = np.split(genes, range(height, len(genes), height))
+    bands = np.split(np.arange(matrix.n_genes), range(height, matrix.n_genes, height))
     for band in with_progress(bands, len(bands), "Writing"):
-        yield _read_band(matrix.take_genes(band), rescale)
+        yield _read_band(matrix.take_genes(band))
 
 
-def _read_band(band: Matrix, rescale: Callable[[Matrix, np.ndarray], Matrix]) -> np.ndarray:
+def _read_band(band: Matrix) -> np.ndarray:
     with journal.muted():
-        return rescale(band, np.ones(band.n_genes, dtype=bool)).load().values
+        return band.load().values
 
 
 def _with_ids(table: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from bigexpr.inputs.unit_inference import (
     evident_unit,
 )
 from bigexpr.steps.expression_filter import GeneFilter
-from bigexpr.steps.normalization import SCALES, Normalization, fit_normalization, rescale
+from bigexpr.steps.normalization import Normalization, check_scale, fit_normalization, rescale
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import linear_genes
 from bigexpr.store.unit import Unit
@@ -107,8 +107,7 @@ class TMMNormalizer(OneToOneFeatureMixin, TransformerMixin, _SequencingStep):
         self.unit = unit
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        if self.scale not in SCALES:
-            raise InputError(f"scale must be one of {SCALES}, not {self.scale!r}.")
+        check_scale(self.scale)
         matrix = self._matrix(X, fitting=True)
         with journal.muted():
             fit = fit_normalization(matrix, always_kept=np.arange(matrix.n_genes))

@@ -94,8 +94,7 @@ def ingest(grid: Grid, samples_are_rows: bool, room: Room) -> Part:
         folder, owner = room.next_folder()
         chunks, findings = write_grid(grid, samples_are_rows, folder)
         chunks.owner = owner
-        # These go no further than convert, which is spared importing Dask.
-        values = chunks if room.direct else chunks.to_dask()
+        values = chunks
     rows = grid.all_rows(findings)
     genes, samples = (grid.columns, rows) if samples_are_rows else (rows, grid.columns)
     way = ", samples as rows" * (samples_are_rows != grid.flipped)

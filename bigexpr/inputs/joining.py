@@ -33,7 +33,7 @@ def join_matrices(matrices: Sequence[Matrix], names: Sequence[str]) -> Matrix:
 
 
 def values_of(source: Source, in_memory: bool) -> Any:
-    return read_all(source, on_workers=False) if in_memory else source.to_dask()
+    return read_all(source, on_workers=False) if in_memory else source
 
 
 def _with_source(samples: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bigexpr.cohort.health import sample_health
+from bigexpr import journal
+from bigexpr.cohort.health import sample_health, usable_positions
 from bigexpr.compiled import kernel
 from bigexpr.errors import InputError
 from bigexpr.store.matrix import Matrix
@@ -61,16 +62,29 @@ class GeneFilter:
 
     def kept(self, matrix: Matrix) -> np.ndarray:
         """(gene,) whether it passes, and is measured in at least half of the samples."""
-        return self.passes(self.tally(matrix), matrix.unit)
+        return self._passes(self._tally(matrix), matrix.unit)
 
-    def tally(self, matrix: Matrix) -> Tally:
+    def sift(self, matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the usable samples, found in the same pass, and `kept` of those."""
+        tally = self._tally(matrix)
+        usable = usable_positions(matrix, tally.health)
+        if len(usable) < matrix.n_samples:
+            tally = self._tally(matrix.take_samples(usable))
+        journal.changed(
+            "sample",
+            matrix.samples.index[usable][tally.health[:, 0] > 0],
+            "with missing values, which the filter and TMM pass over",
+        )
+        return usable, self._passes(tally, matrix.unit)
+
+    def _tally(self, matrix: Matrix) -> Tally:
         require_sequencing(matrix.unit, "the gene filter")
         shared = from_log(self.min_expression, matrix.unit), matrix.unit
         return matrix.reduce_blocks(
             _tally_block, Tally.merge, *shared, adds_into=True, description="Filtering genes"
         )
 
-    def passes(self, tally: Tally, unit: Unit) -> np.ndarray:
+    def _passes(self, tally: Tally, unit: Unit) -> np.ndarray:
         position = (tally.n_seen - 1) * self.quantile
         lower = np.floor(position)
         passes = tally.n_below <= lower

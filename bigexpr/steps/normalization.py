@@ -1,16 +1,18 @@
 """The gene filter and TMM, fitted over chunks and frozen for new samples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from bigexpr import journal
-from bigexpr.cohort.health import usable_positions
-from bigexpr.errors import InputError
+from bigexpr.errors import InputError, suggest
 from bigexpr.steps import tmm
 from bigexpr.steps.expression_filter import GeneFilter, require_sequencing
 from bigexpr.store.matrix import Matrix
-from bigexpr.store.scales import linear_genes
+from bigexpr.store.scales import linear_genes, to_linear
 from bigexpr.store.unit import Unit
 
 SCALES = ("log2-cpm", "cpm", "counts")
@@ -56,8 +58,8 @@ class NormalizationFit:
 
 def fit_normalization(
     matrix: Matrix,
-    quantile: float = 0.75,
-    min_expression: float = 0.2,
+    quantile: float = GeneFilter.quantile,
+    min_expression: float = GeneFilter.min_expression,
     always_kept: np.ndarray | None = None,
 ) -> NormalizationFit:
     """Filter the genes, then fit TMM to those kept. Genes at `always_kept` skip the filter.
@@ -67,36 +69,25 @@ def fit_normalization(
     require_sequencing(matrix.unit, "TMM")
     gene_filter = GeneFilter(quantile, min_expression)
     with journal.stage("filter"):
-        tally = gene_filter.tally(matrix)
-        usable = usable_positions(matrix, tally.health)
-        if len(usable) < matrix.n_samples:
-            matrix = matrix.take_samples(usable)
-            tally = gene_filter.tally(matrix)
-        kept = gene_filter.passes(tally, matrix.unit)
-        if always_kept is not None:
-            kept[always_kept] = True
-    journal.changed(
-        "sample",
-        matrix.samples.index[tally.health[:, 0] > 0],
-        "with missing values, which the filter and TMM pass over",
-    )
+        usable, kept = gene_filter.sift(matrix)
+    if always_kept is not None:
+        kept[always_kept] = True
     gene_filter.require_some(kept, matrix.unit)
     with journal.stage("tmm"):
-        return fit_tmm(matrix, kept)
+        return fit_tmm(matrix.take_samples(usable), kept)
 
 
 def fit_tmm(matrix: Matrix, kept: np.ndarray | None = None) -> NormalizationFit:
-    """TMM on all genes, or on those of the mask `kept`, which spares a copy of the matrix."""
+    """TMM on all genes, or on those of the mask `kept`."""
     require_sequencing(matrix.unit, "TMM")
     kept = np.ones(matrix.n_genes, bool) if kept is None else kept
-    unit, genes = matrix.unit, np.flatnonzero(kept)
-    sizes, quartiles = _library_depths(matrix, genes)
-    chosen = _choose_reference(matrix, genes, sizes, quartiles)
-    frozen = Normalization(
-        one_sample(matrix, chosen, genes), 1.0, float(np.median(sizes)), unit.base
-    )
-    blocks = matrix.map_blocks(_factors, genes, unit, frozen, description="TMM factors")
-    raw = np.concatenate(list(blocks))
+    genes = np.flatnonzero(kept)
+    counts = _mapped(matrix, genes, Unit(matrix.unit.base), _linear)
+    sizes, quartiles = _library_depths(counts)
+    chosen = _choose_reference(counts, sizes, quartiles)
+    reference = one_sample(matrix, chosen, genes)
+    frozen = Normalization(reference, 1.0, float(np.median(sizes)), counts.unit.base)
+    raw = counts.map_samples(_factors, counts.unit, frozen, description="TMM factors")
     # Sorted, so that the order of the samples cannot move the last bit.
     frozen = replace(frozen, centre=float(np.exp(np.sort(np.log(raw)).mean())))
     return NormalizationFit(matrix, frozen, kept, sizes, raw / frozen.centre, quartiles, chosen)
@@ -108,72 +99,76 @@ def one_sample(matrix: Matrix, position: int, genes: np.ndarray) -> np.ndarray:
     return np.nan_to_num(linear_genes(values, genes, matrix.unit)[0])
 
 
-def _choose_reference(
-    matrix: Matrix, genes: np.ndarray, sizes: np.ndarray, quartiles: np.ndarray
-) -> int:
+def _choose_reference(counts: Matrix, sizes: np.ndarray, quartiles: np.ndarray) -> int:
     candidates = np.flatnonzero(sizes > 0)
     shares = quartiles[candidates] / sizes[candidates]
     if len(shares) and np.median(shares) > 0:
         return int(candidates[np.argmin(np.abs(shares - shares.mean()))])
-    blocks = matrix.map_blocks(_root_sums, genes, matrix.unit, description="Choosing a reference")
-    return int(np.argmax(np.concatenate(list(blocks))))
+    return int(np.argmax(counts.map_samples(_root_sums, description="Choosing a reference")))
 
 
-def _library_depths(matrix: Matrix, genes: np.ndarray) -> np.ndarray:
+def _library_depths(counts: Matrix) -> np.ndarray:
     """Sizes and upper quartiles. As in edgeR, genes that are zero in all samples do not count."""
-    depths, expressed = matrix.reduce_blocks(
-        _depths, _join_depths, genes, matrix.unit, description="Choosing a reference"
-    )
+    depths, expressed = counts.reduce_blocks(_depths, _joined, description="Choosing a reference")
     if not expressed.any():
-        raise InputError(f"Every gene that was kept is zero. Check the unit ({matrix.unit}).")
-    return depths if expressed.all() else _library_depths(matrix, genes[expressed])
+        raise InputError("Every gene that was kept is zero. Check the matrix and its unit.")
+    return depths if expressed.all() else _library_depths(counts.take_genes(expressed))
 
 
-def _depths(block: np.ndarray, genes: np.ndarray, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
-    counts = linear_genes(block, genes, unit)
+def _depths(counts: np.ndarray) -> tuple:
     return np.stack([tmm.library_sizes(counts), tmm.upper_quartiles(counts)]), (counts > 0).any(0)
 
 
-def _join_depths(first: tuple, second: tuple) -> tuple[np.ndarray, np.ndarray]:
+def _joined(first: tuple, second: tuple) -> tuple:
     return np.hstack([first[0], second[0]]), first[1] | second[1]
 
 
-def _root_sums(block: np.ndarray, genes: np.ndarray, unit: Unit) -> np.ndarray:
-    return np.nansum(np.sqrt(linear_genes(block, genes, unit)), axis=1, dtype=float)
+def _root_sums(counts: np.ndarray) -> np.ndarray:
+    return np.nansum(np.sqrt(counts), axis=1, dtype=float)
 
 
-def _factors(block: np.ndarray, genes: np.ndarray, unit: Unit, frozen: Normalization) -> np.ndarray:
-    return frozen.factors(linear_genes(block, genes, unit), unit)[1]
+def _factors(counts: np.ndarray, unit: Unit, frozen: Normalization) -> np.ndarray:
+    return frozen.factors(counts, unit)[1]
+
+
+def check_scale(scale: str, known: tuple[str, ...] = SCALES) -> None:
+    if scale not in known:
+        raise InputError(f"There is no scale {scale!r}. {suggest(scale, known)}")
 
 
 def normalized_matrix(matrix: Matrix, fit: NormalizationFit, scale: str = "log2-cpm") -> Matrix:
     """The kept genes of the samples that `fit` was fitted to. `counts` are at the median depth."""
-    genes = np.flatnonzero(fit.kept)
-    return matrix.map_values(
-        _rescale_block,
-        genes,
-        matrix.unit,
-        scale,
-        fit.frozen.depth,
-        per_sample=fit.library_sizes * fit.factors,
-        genes=matrix.genes.iloc[genes],
-        unit=Unit(matrix.unit.base if scale == "counts" else scale),
-        dtype=np.float32,
-    )
+    check_scale(scale)
+    unit = Unit(matrix.unit.base if scale == "counts" else scale)
+    kernel = partial(rescale_values, scale=scale, depth=fit.frozen.depth)
+    sizes = fit.library_sizes * fit.factors
+    return _mapped(matrix, np.flatnonzero(fit.kept), unit, kernel, sizes[:, None])
 
 
-def _rescale_block(
-    block: np.ndarray, sizes: np.ndarray, genes: np.ndarray, unit: Unit, scale: str, depth: float
+def _mapped(
+    matrix: Matrix, genes: np.ndarray, unit: Unit, kernel: Callable, per_sample: Any = None
+) -> Matrix:
+    new = {"genes": matrix.genes.iloc[genes], "unit": unit, "dtype": np.float32}
+    return matrix.map_values(kernel, matrix.unit, per_sample=per_sample, columns=genes, **new)
+
+
+def _linear(values: np.ndarray, unit: Unit) -> np.ndarray:
+    return to_linear(values.astype(np.float32, copy=False), unit)
+
+
+def rescale_values(
+    values: np.ndarray, sizes: np.ndarray, unit: Unit, scale: str, depth: float = 1e6
 ) -> np.ndarray:
-    return rescale(linear_genes(block, genes, unit), sizes, scale, depth)
-
-
-def rescale(counts: np.ndarray, sizes: np.ndarray, scale: str, depth: float) -> np.ndarray:
-    """Linear (sample, gene) values over their effective library `sizes`, on one of `SCALES`."""
+    """Values in `unit` over the effective library `sizes`, which broadcast against them."""
     target = depth if scale == "counts" else 1e6
-    multipliers = np.divide(target, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
-    scaled = counts * multipliers.astype(np.float32)[:, None]
+    multipliers = np.divide(target, sizes, out=np.zeros(sizes.shape), where=sizes != 0)
+    scaled = _linear(values, unit) * multipliers.astype(np.float32)
     if scale == "log2-cpm":
         scaled += 1
         np.log2(scaled, out=scaled)
     return scaled
+
+
+def rescale(counts: np.ndarray, sizes: np.ndarray, scale: str, depth: float) -> np.ndarray:
+    """Linear (sample, gene) values over their effective library `sizes`, on one of `SCALES`."""
+    return rescale_values(counts, sizes[:, None], Unit("counts"), scale, depth)

@@ -12,7 +12,7 @@ import numpy as np
 
 from bigexpr import locations
 from bigexpr.errors import InputError
-from bigexpr.store.sources import MOST_BLOCK_VALUES, Source, as_slice, split_by
+from bigexpr.store.sources import MOST_BLOCK_VALUES, Source, split_by
 
 # A gene's samples lie side by side and unshuffled, so that its zeros make runs.
 BLOSC = {"cname": "lz4", "clevel": 1, "shuffle": "noshuffle"}
@@ -66,6 +66,14 @@ def damaged(store: str, key: str, fault: str) -> InputError:
     )
 
 
+def _by_chunk(positions: np.ndarray, size: int) -> list[tuple[int, np.ndarray, np.ndarray]]:
+    """For each chunk in use along an axis: its number, which positions it holds, and where."""
+    return [
+        (number, places.astype(np.uint32), (positions[places] - number * size).astype(np.uint32))
+        for number, places in split_by(positions // size)
+    ]
+
+
 class Chunks(Source):
     """The values of the store at `store`. `owner` is kept alive with it, in this process."""
 
@@ -90,30 +98,15 @@ class Chunks(Source):
         return samples // self.chunk[1]
 
     def fill(self, out: np.ndarray, samples: np.ndarray, genes: np.ndarray | None) -> None:
-        width = self.chunk[1]
-        bands = self._bands(genes)
-        chunk = np.empty(self.chunk, self.dtype)
-        for column, places in split_by(samples // width):
-            rows, wanted = as_slice(places), as_slice(samples[places] % width)
-            for band, columns, kept in bands:
-                self._decode(f"expression/c/{band}/{column}", chunk)
-                scattered = not (isinstance(rows, slice) or isinstance(columns, slice))
-                out[np.ix_(rows, columns) if scattered else (rows, columns)] = chunk[:, wanted][
-                    kept
-                ].T
+        from bigexpr.store.turning import turn
 
-    def _bands(self, genes: np.ndarray | None) -> list[tuple[int, Any, Any]]:
-        """For each row of chunks in use: its number, where its genes go, and which they are."""
-        height, n_genes = self.chunk[0], self.shape[0]
-        if genes is None:
-            return [
-                (start // height, slice(start, start + height), slice(n_genes - start))
-                for start in range(0, n_genes, height)
-            ]
-        return [
-            (band, as_slice(places), as_slice(genes[places] % height))
-            for band, places in split_by(genes // height)
-        ]
+        height, width = self.chunk
+        bands = _by_chunk(np.arange(self.shape[0]) if genes is None else genes, height)
+        chunk = np.empty(self.chunk, self.dtype)
+        for column, rows, its_samples in _by_chunk(samples, width):
+            for band, columns, its_genes in bands:
+                self._decode(f"expression/c/{band}/{column}", chunk)
+                turn(chunk, its_genes, its_samples, out, rows, columns)
 
     def _decode(self, key: str, chunk: np.ndarray) -> None:
         from numcodecs import blosc

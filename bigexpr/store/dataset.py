@@ -26,7 +26,9 @@ def to_dataset(matrix: Matrix) -> Any:
     for name, (axis, column) in name_arrays(matrix).items():
         original = {} if name == column else {"column": column}
         coordinates[name] = axis, frames[axis][column].to_numpy(dtype=object), original
-    values = {layout.VALUES: (layout.AXES, matrix.values)}
+    values = {
+        layout.VALUES: (layout.AXES, matrix.values if matrix.in_memory else matrix.source.to_dask())
+    }
     return xarray.Dataset(values, coordinates, unit_attributes(matrix))
 
 
@@ -39,12 +41,9 @@ def from_dataset(dataset: Any) -> Part:
         dataset = dataset.expand_dims("sample").assign_coords(
             {name: ("sample", [dataset[name].item()], dataset[name].attrs) for name in scalars}
         )
-    labelled = set(layout.AXES) <= set(dataset.coords)
-    if not labelled or set(getattr(dataset.get(layout.VALUES), "dims", ())) != set(layout.AXES):
-        raise InputError(
-            "The Dataset needs a variable 'expression' on the coordinates 'gene' and 'sample'."
-        )
-    values = dataset[layout.VALUES].transpose(*layout.AXES).data
+    values = expression_of(dataset).transpose(*layout.AXES).data
+    if not set(layout.AXES) <= set(dataset.coords):
+        raise InputError("The Dataset needs ids, as the coordinates 'gene' and 'sample'.")
     if not values.size:
         raise InputError("The Dataset has no samples, or no genes.")
     if values.dtype not in (np.float32, np.float64):
@@ -54,6 +53,16 @@ def from_dataset(dataset: Any) -> Part:
     genes, samples = _frame(dataset, "gene"), _frame(dataset, "sample")
     # xarray keeps attributes through arithmetic, such as taking logarithms.
     return Part("the Dataset", values, genes, samples, unit, may_be_stale=True)
+
+
+def expression_of(dataset: Any) -> Any:
+    """The DataArray. One that is still on disk comes in chunks, even if opened without any."""
+    expression = dataset.get(layout.VALUES)
+    if expression is None or set(expression.dims) != set(layout.AXES):
+        raise InputError("The Dataset needs a variable 'expression' on 'gene' and 'sample'.")
+    stored = expression.encoding.get("preferred_chunks", {})
+    is_unread = not expression.chunks and set(stored) == set(layout.AXES)
+    return expression.chunk(stored) if is_unread else expression
 
 
 def _frame(dataset: Any, axis: str) -> pd.DataFrame:

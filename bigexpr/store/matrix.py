@@ -1,6 +1,6 @@
 """The matrix that every analysis starts from, in memory or in chunks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, TypeVar
@@ -9,25 +9,26 @@ import numpy as np
 import pandas as pd
 
 from bigexpr import cluster, journal
+from bigexpr.store.layout import AXES
+from bigexpr.store.reduction import Reduction, apply, batched, blocks_of, fold_leaf, leaves_of
 from bigexpr.store.sources import BLOCK_VALUES, Mapped, Selected, Source, as_slice, source_of
 from bigexpr.store.unit import Unit
 
 T = TypeVar("T")
-Block = tuple[slice, tuple]
 
 _BAND_BYTES = 320 * 2**20
-_FAN_IN = 8
-_MOST_BLOCKS_A_LEAF = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """Expression values with their ids, annotation and unit.
 
-    Small inputs stay in NumPy, so that they never pay for importing Dask, xarray or Zarr.
+    Small inputs stay in NumPy, so that they never pay for importing Dask, xarray or Zarr. Over
+    any other, Dask schedules each pass, on threads or on the run's cluster.
 
     Attributes:
-        values: (gene, sample), a NumPy or Dask array of float32 or float64. Missing is NaN.
+        values: (gene, sample), float32 or float64: a NumPy or Dask array, or a `Source` that
+            reads them. Missing is NaN.
         genes: indexed by gene id (text, perhaps repeated); may have `symbol` and `entrez_id`.
         samples: indexed by sample name (text, perhaps repeated), with the sheet's columns as
             text; an empty cell is "".
@@ -57,13 +58,16 @@ class Matrix:
     def take_samples(self, positions: np.ndarray) -> "Matrix":
         """The samples at these positions, in that order. Chunked values stay unread."""
         positions = np.arange(self.n_samples)[positions]
+        if np.array_equal(positions, np.arange(self.n_samples)):
+            return self
         if self.in_memory:
             values = self.values.T[as_slice(positions)].T
         else:
-            values = Selected(self.source, positions, None).to_dask()
+            values = Selected(self.source, positions, None)
         return replace(self, values=values, samples=self.samples.iloc[positions])
 
     def take_genes(self, positions: np.ndarray) -> "Matrix":
+        """The genes at these positions, in that order. Only their chunks will be read."""
         positions = np.arange(self.n_genes)[positions]
         selected = Selected(self.source, np.arange(self.n_samples), positions)
         return replace(self, values=self._like(selected), genes=self.genes.iloc[positions])
@@ -73,14 +77,18 @@ class Matrix:
         kernel: Callable[..., np.ndarray],
         *shared: Any,
         per_sample: Any = None,
+        columns: np.ndarray | None = None,
         genes: pd.DataFrame,
         unit: Unit,
         dtype: Any,
     ) -> "Matrix":
         """New values, lazy if these are. `kernel` is called as in `map_blocks`, and returns a
         (sample, new gene) block in which each row depends on that sample alone.
+
+        With `columns`, the new genes are those at these positions, and the kernel must work value
+        by value: it is given only the columns that are asked for, so a few genes cost little.
         """
-        mapped = Mapped(self.source, kernel, shared, per_sample, len(genes), dtype)
+        mapped = Mapped(self.source, kernel, shared, per_sample, columns, len(genes), dtype)
         return Matrix(self._like(mapped), genes, self.samples, unit)
 
     def map_blocks(
@@ -95,8 +103,8 @@ class Matrix:
         source = self.source
         # On a cluster a task costs about as much as a block, so each takes several.
         remote = not self.in_memory and cluster.resources().client is not None
-        batches = _batched(_blocks(source, per_sample), 4 if remote else 1)
-        for results in self._run(_apply, batches, description, source, kernel, shared):
+        batches = batched(blocks_of(source, per_sample), 4 if remote else 1)
+        for results in self._run(apply, batches, description, source, kernel, shared):
             yield from results
 
     def reduce_blocks(
@@ -113,15 +121,28 @@ class Matrix:
         With `adds_into`, for results as large as a block, the kernel is also given `into=`: an
         earlier result, or None, to update in place and return.
         """
-        fold = _Fold(self.source, kernel, combine, shared, adds_into)
-        leaves = _leaves(fold.source, per_sample)
+        fold = Reduction(self.source, kernel, combine, shared, adds_into)
         if self.in_memory:
-            return reduce(combine, self._run(_fold_leaf, leaves, description, fold))
-        return cluster.compute([_tree(leaves, fold)], description)[0]
+            leaves = leaves_of(fold.source, per_sample)
+            return reduce(combine, self._run(fold_leaf, leaves, description, fold))
+        return cluster.compute([fold.graph(per_sample)], description)[0]
 
-    def reduction(self, kernel: Callable[..., T], combine: Callable[[T, T], T]) -> Any:
-        """The Dask graph that `reduce_blocks` would compute."""
-        return _tree(_leaves(self.source, None), _Fold(self.source, kernel, combine, (), False))
+    def map_samples(
+        self, kernel: Callable[..., np.ndarray], *shared: Any, description: str
+    ) -> np.ndarray:
+        """(sample,) float64: the number that `kernel(block, *shared)` gives for each sample."""
+        if self.in_memory:
+            return np.concatenate(list(self.map_blocks(kernel, *shared, description=description)))
+        import xarray
+
+        numbers = xarray.apply_ufunc(
+            partial(_on_block, kernel, shared),
+            xarray.DataArray(self.source.to_dask(), dims=AXES),
+            input_core_dims=[["gene"]],
+            dask="parallelized",
+            output_dtypes=[float],
+        )
+        return cluster.compute([numbers.data], description)[0]
 
     def map_gene_blocks(
         self, kernel: Callable[..., T], *shared: Any, description: str
@@ -133,7 +154,7 @@ class Matrix:
         source = self.source
         most = band_bytes() // (source.dtype.itemsize * self.n_samples)
         height = max(min(max(source.gene_chunk, BLOCK_VALUES // self.n_samples), most), 1)
-        bands = _batched(range(self.n_genes), height)
+        bands = batched(range(self.n_genes), height)
         for results in self._run(_apply_to_band, bands, description, source, kernel, shared):
             yield from results
 
@@ -144,10 +165,10 @@ class Matrix:
         return replace(self, values=read_all(self.source, on_workers=not self.in_memory))
 
     def _like(self, source: Source) -> Any:
-        return read_all(source, on_workers=False) if self.in_memory else source.to_dask()
+        return read_all(source, on_workers=False) if self.in_memory else source
 
     def _run(self, task: Callable, items: list, description: str, *shared: Any) -> Iterator[Any]:
-        run = cluster.map_threads if self.in_memory else cluster.map_tasks
+        run = cluster.map_threads if self.in_memory else cluster.map_dask
         return with_progress(run(task, items, *shared), len(items), description)
 
 
@@ -174,12 +195,13 @@ def read_all(source: Source, on_workers: bool) -> np.ndarray:
         for samples, block in zip(blocks, read, strict=True):
             values[samples] = block
     else:
-        list(
-            with_progress(
-                cluster.map_threads(_fill, blocks, source, values), len(blocks), "Reading"
-            )
-        )
+        run = cluster.map_dask if on_workers else cluster.map_threads
+        list(with_progress(run(_fill, blocks, source, values), len(blocks), "Reading"))
     return values.T
+
+
+def _on_block(kernel: Callable[..., T], shared: tuple, block: np.ndarray) -> T:
+    return kernel(np.ascontiguousarray(block), *shared)
 
 
 def _read(samples: np.ndarray, source: Source) -> np.ndarray:
@@ -193,62 +215,10 @@ def _fill(samples: np.ndarray, source: Source, values: np.ndarray) -> None:
         values[samples] = source.read(samples)
 
 
-def _batched(items: Sequence[Any], size: int) -> list[Any]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
-
-
-def _blocks(source: Source, per_sample: Any) -> list[Block]:
-    return [(span, () if per_sample is None else (per_sample[span],)) for span in source.spans()]
-
-
-def _apply(blocks: list[Block], source: Source, kernel: Callable[..., T], shared: tuple) -> list[T]:
-    return [
-        kernel(source.read(np.arange(span.start, span.stop)), *rows, *shared)
-        for span, rows in blocks
-    ]
-
-
-@dataclass(frozen=True)
-class _Fold:
-    source: Source
-    kernel: Callable[..., Any]
-    combine: Callable[[Any, Any], Any]
-    shared: tuple
-    adds_into: bool
-
-
-def _leaves(source: Source, per_sample: Any) -> list[list[Block]]:
-    blocks = _blocks(source, per_sample)
-    return _batched(blocks, min(len(blocks) // 32 + 1, _MOST_BLOCKS_A_LEAF))
-
-
-def _tree(leaves: list[list[Block]], fold: _Fold) -> Any:
-    from dask import delayed
-
-    held = delayed(fold, traverse=False)
-    level = [delayed(_fold_leaf)(delayed(leaf, traverse=False), held) for leaf in leaves]
-    while len(level) > 1:
-        level = [delayed(_merge)(held, *branch) for branch in _batched(level, _FAN_IN)]
-    return level[0]
-
-
-def _fold_leaf(blocks: list[Block], fold: _Fold) -> Any:
-    total = None
-    for block in blocks:
-        kernel = partial(fold.kernel, into=total) if fold.adds_into else fold.kernel
-        (found,) = _apply([block], fold.source, kernel, fold.shared)
-        total = found if total is None or fold.adds_into else fold.combine(total, found)
-    return total
-
-
-def _merge(fold: _Fold, *results: Any) -> Any:
-    return reduce(fold.combine, results)
-
-
 def _apply_to_band(
     genes: range, source: Source, kernel: Callable[..., T], shared: tuple
 ) -> list[T]:
     n_samples = source.shape[1]
     band = np.empty((len(genes), n_samples), source.dtype)
     source.fill(band.T, np.arange(n_samples), np.asarray(genes))
-    return [kernel(block, *shared) for block in _batched(band, max(BLOCK_VALUES // n_samples, 1))]  # type: ignore[arg-type]
+    return [kernel(block, *shared) for block in batched(band, max(BLOCK_VALUES // n_samples, 1))]  # type: ignore[arg-type]

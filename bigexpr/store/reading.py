@@ -52,7 +52,7 @@ def describe_store(location: Location) -> dict[str, Any]:
         "unit": matrix.unit.name,
         "pseudocount": matrix.unit.pseudocount if matrix.unit.is_log else None,
         "dtype": str(matrix.values.dtype),
-        "chunks": list(getattr(matrix.source, "chunk", matrix.values.chunksize)),
+        "chunks": list(getattr(matrix.values, "chunk", None) or matrix.values.chunksize),
         "gene_columns": list(matrix.genes),
         "sample_columns": {name: _commonest(matrix.samples[name]) for name in matrix.samples},
         "made_from": attributes.get("run", {}).get("inputs"),
@@ -111,7 +111,7 @@ def _values(store: str, about: dict[str, Any], shape: tuple[int, int]) -> Any:
     sensible = min(height, width) > 0 and height * width <= MOST_BLOCK_VALUES
     if not sensible or tuple(about["shape"]) != shape or about["data_type"] not in _DTYPES:
         raise ValueError(about["shape"], height, width, about["data_type"])
-    return Chunks(store, shape, (height, width), about["data_type"]).to_dask()
+    return Chunks(store, shape, (height, width), about["data_type"])
 
 
 def _read_text(store: str, array: str) -> np.ndarray:

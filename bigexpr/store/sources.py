@@ -2,7 +2,6 @@
 
 import sys
 import uuid
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -13,8 +12,7 @@ from bigexpr import cluster
 
 BLOCK_VALUES = 2**21
 MOST_BLOCK_VALUES = 2**23
-
-_behind_arrays: "weakref.WeakValueDictionary[str, Source]" = weakref.WeakValueDictionary()
+_WIDEST_COLUMN_VALUES = 2**25
 
 
 class Source:
@@ -26,6 +24,10 @@ class Source:
     def __init__(self, n_genes: int, n_samples: int, dtype: Any) -> None:
         self.shape, self.dtype = (n_genes, n_samples), np.dtype(dtype)
         self.block_samples = max(BLOCK_VALUES // max(n_genes, 1), 1)
+
+    @property
+    def nbytes(self) -> int:
+        return self.shape[0] * self.shape[1] * self.dtype.itemsize
 
     def fill(self, out: np.ndarray, samples: np.ndarray, genes: np.ndarray | None) -> None:
         """Write these samples' values for these genes (None: all) into (sample, gene) `out`."""
@@ -57,14 +59,21 @@ class Source:
         values = self.read(samples.ravel(), None if whole else genes.ravel()).T
         return values.reshape(genes.shape + samples.shape)
 
+    def own_array(self) -> Any:
+        """A Dask array of these values, with a chunk for each span, if one is there already."""
+        return None
+
     def to_dask(self) -> Any:
+        """A (gene, sample) Dask array with a chunk for each span."""
         import dask.array as da
 
-        widths = tuple(span.stop - span.start for span in self.spans()) or (0,)
-        name = f"expression-{uuid.uuid4().hex}"
-        _behind_arrays[name] = self
-        meta = np.empty((0, 0), self.dtype)
-        return da.from_array(self, ((self.shape[0],), widths), name, fancy=False, meta=meta)
+        if (own := self.own_array()) is not None:
+            return own
+        name, meta = f"expression-{uuid.uuid4().hex}", np.empty((0, 0), self.dtype)
+        return da.from_array(self, self._chunks(), name, fancy=False, meta=meta)
+
+    def _chunks(self) -> tuple[tuple[int, ...], ...]:
+        return (self.shape[0],), tuple(span.stop - span.start for span in self.spans()) or (0,)
 
 
 def source_of(values: Any) -> Source:
@@ -73,7 +82,7 @@ def source_of(values: Any) -> Source:
         return values
     if isinstance(values, np.ndarray):
         return InMemory(values)
-    return _behind_arrays.get(values.name) or Computed(values)
+    return Computed(values)
 
 
 def _positions(key: Any, length: int) -> np.ndarray:
@@ -121,6 +130,12 @@ class Computed(Source):
     def groups(self, samples: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._edges, samples, "right")
 
+    def own_array(self) -> Any:
+        # Rechunking holds whole columns of chunks, so wide ones are read again for each block.
+        too_wide = self._values.chunksize[1] * self.shape[0] > _WIDEST_COLUMN_VALUES
+        out_of_reach = _is_persisted(self._values) and cluster.resources().client is None
+        return None if too_wide or out_of_reach else self._values.rechunk(self._chunks())
+
     def fill(self, out: np.ndarray, samples: np.ndarray, genes: np.ndarray | None) -> None:
         block = self._values[:, as_slice(samples)]
         if genes is not None:
@@ -128,19 +143,22 @@ class Computed(Source):
         out[:] = _compute(block).T
 
 
+def _is_persisted(values: Any) -> bool:
+    return "distributed" in sys.modules and bool(sys.modules["distributed"].futures_of(values))
+
+
 def _compute(block: Any) -> np.ndarray:
     """In this task, unless the user has persisted the values on a cluster."""
-    if "distributed" in sys.modules:
-        import distributed
+    if not _is_persisted(block):
+        return block.compute(scheduler="synchronous")
+    import distributed
 
-        if distributed.futures_of(block):
-            try:
-                distributed.get_worker()
-            except ValueError:
-                return block.compute(scheduler=cluster.resources().client)
-            with distributed.worker_client() as client:
-                return client.compute(block).result()
-    return block.compute(scheduler="synchronous")
+    try:
+        distributed.get_worker()
+    except ValueError:
+        return block.compute(scheduler=cluster.resources().client)
+    with distributed.worker_client() as client:
+        return client.compute(block).result()
 
 
 class Selected(Source):
@@ -172,15 +190,16 @@ class Mapped(Source):
         kernel: Callable[..., np.ndarray],
         shared: tuple,
         per_sample: Any,
+        columns: np.ndarray | None,
         n_genes: int,
         dtype: Any,
     ) -> None:
         super().__init__(n_genes, source.shape[1], dtype)
         self._source, self._kernel = source, kernel
-        self._shared, self._per_sample = shared, per_sample
+        self._shared, self._per_sample, self._columns = shared, per_sample, columns
         self.block_samples = source.block_samples
-        # Any gene costs as much as all, so bands of genes should be few.
-        self.gene_chunk = n_genes
+        # Where any gene costs as much as all, bands of genes should be few.
+        self.gene_chunk = n_genes if columns is None else source.gene_chunk
 
     def groups(self, samples: np.ndarray) -> np.ndarray:
         return self._source.groups(samples)
@@ -188,9 +207,15 @@ class Mapped(Source):
     def read(self, samples: np.ndarray, genes: np.ndarray | None = None) -> np.ndarray:
         if not 0 < len(samples) <= self.block_samples:
             return super().read(samples, genes)
+        if self._columns is None:
+            block = self._apply(self._source.read(samples), samples)
+            return block if genes is None else block.take(genes, axis=1)
+        columns = self._columns if genes is None else self._columns[genes]
+        return self._apply(self._source.read(samples, columns), samples)
+
+    def _apply(self, block: np.ndarray, samples: np.ndarray) -> np.ndarray:
         rows = () if self._per_sample is None else (self._per_sample[samples],)
-        block = self._kernel(self._source.read(samples), *rows, *self._shared)
-        return np.ascontiguousarray(block if genes is None else block.take(genes, 1), self.dtype)
+        return np.ascontiguousarray(self._kernel(block, *rows, *self._shared), self.dtype)
 
     def fill(self, out: np.ndarray, samples: np.ndarray, genes: np.ndarray | None) -> None:
         for span in self.spans(samples):

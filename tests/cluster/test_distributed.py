@@ -176,7 +176,7 @@ def test_a_worker_killed_during_convert_changes_nothing(scheduler, cohort, tmp_p
     )
 
 
-@pytest.mark.parametrize("task", ["fold", "apply"], ids=["in the filter", "in TMM"])
+@pytest.mark.parametrize("task", ["fold", "on_block"], ids=["in the filter", "in TMM"])
 def test_a_worker_killed_during_normalize_changes_nothing(task, scheduler, cohort, tmp_path):
     store = cohort.matrix.with_name("store.zarr")
     with losing_a_worker(scheduler, task, tmp_path):

@@ -22,6 +22,7 @@ from bigexpr.inputs.loading import load_matrix
 from bigexpr.store import banding, chunks, sources
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.reading import open_store
+from bigexpr.store.reduction import Reduction
 from bigexpr.store.unit import Unit
 from bigexpr.store.writing import write_store
 
@@ -161,11 +162,11 @@ def test_chunks_and_memory_give_the_same(seed, store, tmp_path):
         matrix = mapped.take_genes(np.arange(3, 75)).take_samples(np.arange(25)[::-1])
         write_store(matrix, tmp_path / "new", overwrite=True)
         for values in (
-            matrix.values,
+            matrix.source.to_dask(),
             matrix.load().values,
             np.concatenate(list(matrix.map_blocks(np.copy, description=""))).T,
             np.concatenate(list(matrix.map_gene_blocks(np.copy, description=""))),
-            open_store(tmp_path / "new").values,
+            open_store(tmp_path / "new").load().values,
         ):
             np.testing.assert_array_equal(values, expected)
         assert (
@@ -190,8 +191,7 @@ def test_the_graph_of_a_million_samples_is_small(monkeypatch):
     monkeypatch.undo()
     shape = 60_498, 1_000_000
     source = chunks.Chunks("absent", shape, chunks.chunk_shape(*shape, shape[0]), np.float32)
-    frames = (pd.DataFrame(index=range(n)) for n in shape)
-    graph = dict(Matrix(source.to_dask(), *frames, Unit("counts")).reduction(np.sum, np.add).dask)
+    graph = dict(Reduction(source, np.sum, np.add).graph().dask)
     assert len(graph) < 5000
     assert len(pickle.dumps(graph)) < 2_000_000
 
