@@ -26,22 +26,30 @@ _REVERSED = re.compile(r"cens|cnsr|alive|living|survived|survivor|free$")
 _MOST_VALUES = 10
 
 
-def read_events(cells: np.ndarray, column: str, named: str | None) -> np.ndarray:
-    """1 for an event, 0 for censoring and NaN for neither. `named` lists the events' values."""
+def event_meaning(
+    cells: np.ndarray, column: str, named: str | None, before: dict[str, bool]
+) -> dict[str, bool]:
+    """Whether each value is an event; those that say neither are absent.
+
+    `named` lists the events' values. `before` is how training read this column, which a small
+    batch may not show: by itself, the 1 of R's 1 and 2 would be an event.
+    """
     counts = Counter(c for c in cells if not is_missing(c) and folded(c) not in _UNKNOWN)
-    if named is None:
-        meaning = _usual_meaning(list(counts), column)
-    else:
+    if named is not None:
         meaning = _named_meaning(Vocabulary(counts), column, named)
-    sides = [
-        ", ".join(
-            f"{value!r} ({counts[value]:,})" for value in sorted(counts) if meaning[value] == side
-        )
-        or "nothing"
+    elif counts.keys() <= before.keys():
+        meaning = {value: before[value] for value in counts}
+    else:
+        meaning = _usual_meaning(list(counts), column)
+    events, censored = (
+        ", ".join(f"{v!r} ({counts[v]:,})" for v in sorted(counts) if meaning[v] == side)
         for side in (True, False)
-    ]
-    journal.note(f"In {column!r}, {sides[0]} is read as an event, and {sides[1]} as censored.")
-    return np.array([meaning.get(cell, np.nan) for cell in cells], dtype=float)
+    )
+    journal.note(
+        f"In {column!r}, {events or 'nothing'} is read as an event, and {censored or 'nothing'} "
+        "as censored." + f" --event '{column}=VALUE' says otherwise." * (named is None)
+    )
+    return meaning
 
 
 def _named_meaning(vocabulary: Vocabulary, column: str, named: str) -> dict[str, bool]:
@@ -50,9 +58,8 @@ def _named_meaning(vocabulary: Vocabulary, column: str, named: str) -> dict[str,
     found = {value for term in terms for value in vocabulary.find(term)}
     found |= {value for value in vocabulary.values if _parts(value)[0] in codes}
     for term in terms:
-        # A small batch may lack the value, but a word that is absent may as well be misspelt.
-        code, word = _parts(term)
-        if code is None and word is None:
+        # A small batch may lack the events, but a word that is absent may as well be misspelt.
+        if _parts(term) == (None, None) or (not found and len(vocabulary.values) > 1):
             vocabulary.require(term, column, "--event")
     return {value: value in found for value in vocabulary.values}
 

@@ -132,7 +132,11 @@ def score(
 def estimates_json(estimates: dict[str, Estimate | None]) -> dict[str, Any]:
     """Each value under its name, and the limits under `intervals`."""
     values = {name: found and found.value for name, found in estimates.items()}
-    return values | {"intervals": {name: e and [e.low, e.high] for name, e in estimates.items()}}
+    limits = {
+        name: None if found is None or math.isnan(found.low) else [found.low, found.high]
+        for name, found in estimates.items()
+    }
+    return values | {"intervals": limits}
 
 
 def wilson(share: float, n: float, z: float = Z) -> Estimate:

@@ -7,7 +7,7 @@ from bigexpr import journal
 from bigexpr.errors import InputError, examples
 from bigexpr.outcomes.class_readout import ClassReadout
 from bigexpr.outcomes.classes import Classes
-from bigexpr.outcomes.events import read_events
+from bigexpr.outcomes.events import event_meaning
 from bigexpr.outcomes.labels import Labels, choose_positive, resolve_labels
 from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.options import FLAGS, OutcomeOptions
@@ -20,6 +20,7 @@ __all__ = ["OutcomeOptions", "read_outcome", "read_truth"]
 
 _MANY_CLASSES = 20
 _MANY_NUMBERS = 10
+_SUBJECTS = {"classes": "classes", "measurement": "a measurement", "survival": "survival"}
 
 
 def read_outcome(samples: pd.DataFrame, options: OutcomeOptions) -> Outcome:
@@ -30,7 +31,7 @@ def read_outcome(samples: pd.DataFrame, options: OutcomeOptions) -> Outcome:
         return _measurement(samples, options.value, "left out")
     if options.time is None:
         raise InputError(f"Say what to predict: {', or '.join(FLAGS.values())}.")
-    survival = _survival(samples, options, options.horizon, "left out")
+    survival = _survival(samples, options, options.horizon, {}, "left out")
     if survival.horizon is not None and survival.observed.any():
         first, last = survival.times[survival.observed].min(), np.nanmax(survival.times)
         if not first <= survival.horizon < last:
@@ -57,10 +58,12 @@ def read_truth(samples: pd.DataFrame, options: OutcomeOptions, readout: Readout)
         raise InputError(
             f"The horizon is frozen in the model. Train again with --horizon {options.horizon:g}."
         )
-    return _survival(samples, options, readout.horizon, "not scored")
-
-
-_SUBJECTS = {"classes": "classes", "measurement": "a measurement", "survival": "survival"}
+    before = dict.fromkeys(readout.censored_values, False) | dict.fromkeys(
+        readout.event_values, True
+    )
+    if options.columns[1] != readout.event_column:
+        before = {}
+    return _survival(samples, options, readout.horizon, before, "not scored")
 
 
 def _classes(samples: pd.DataFrame, column: str, options: OutcomeOptions) -> Classes:
@@ -149,7 +152,11 @@ def _measurement(samples: pd.DataFrame, column: str, fate: str) -> Measurement:
 
 
 def _survival(
-    samples: pd.DataFrame, options: OutcomeOptions, horizon: float | None, fate: str
+    samples: pd.DataFrame,
+    options: OutcomeOptions,
+    horizon: float | None,
+    before: dict[str, bool],
+    fate: str,
 ) -> Survival:
     time, event = options.columns
     times = numbers(column_cells(samples, time, "--time"), time, "--time")
@@ -159,9 +166,12 @@ def _survival(
             f"low as {np.nanmin(times):g}. Correct or empty those cells, or leave the samples out "
             f"with --where '{time}>=0'."
         )
-    events = read_events(column_cells(samples, event, "--event"), event, options.event_values)
+    cells = column_cells(samples, event, "--event")
+    meaning = event_meaning(cells, event, options.event_values, before)
+    events = np.array([meaning.get(cell, np.nan) for cell in cells], dtype=float)
     no_time, no_event = np.isnan(times), np.isnan(events)
     journal.changed("sample", samples.index[no_time], f"{fate}, with no {time!r}")
     journal.changed("sample", samples.index[no_event & ~no_time], f"{fate}, with no {event!r}")
     times[no_event] = np.nan
-    return Survival(time, event, times, (events == 1) & ~no_time, horizon)
+    sides = (tuple(sorted(v for v in meaning if meaning[v] == side)) for side in (True, False))
+    return Survival(time, event, times, (events == 1) & ~no_time, horizon, *sides)

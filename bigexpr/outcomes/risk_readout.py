@@ -26,6 +26,7 @@ class RiskReadout(Readout):
         cut: risks above it are in the high group.
         log_baseline: the log of the cumulative hazard at the horizon, for a risk of 0.
         is_refitted: whether that baseline is a new laboratory's own.
+        event_values, censored_values: the training sheet's words for each.
     """
 
     time_column: str
@@ -36,6 +37,8 @@ class RiskReadout(Readout):
     horizon: float | None = None
     log_baseline: float = 0.0
     is_refitted: bool = False
+    event_values: tuple[str, ...] = ()
+    censored_values: tuple[str, ...] = ()
 
     kind = "survival"
 

@@ -21,13 +21,18 @@ from bigexpr.stats.strata import survival_strata
 
 @dataclass(frozen=True, eq=False)
 class Survival(Outcome):
-    """`times` is NaN where the sheet gives none; `events` is false where a sample is censored."""
+    """`times` is NaN where the sheet gives none; `events` is false where a sample is censored.
+
+    `event_values` and `censored_values` are the sheet's words for each.
+    """
 
     time_column: str
     event_column: str
     times: np.ndarray
     events: np.ndarray
     horizon: float | None = None
+    event_values: tuple[str, ...] = ()
+    censored_values: tuple[str, ...] = ()
 
     kind = "survival"
     measures = ("c_index",)
@@ -114,6 +119,9 @@ class Survival(Outcome):
         n_events = round(weights @ self.events)
         cut = predictive_quantile(risks, weights, 0.5)
         readout = RiskReadout(*self.columns, round(weights.sum()), n_events, cut)
+        readout = replace(
+            readout, event_values=self.event_values, censored_values=self.censored_values
+        )
         if self.horizon is None:
             return readout
         baseline = breslow_hazard(self.times, self.events, risks, weights, self.horizon)

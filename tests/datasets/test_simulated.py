@@ -1,8 +1,12 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from bigexpr import cluster
 from bigexpr.datasets.simulated import simulate_matrix, write_simulated_cohort
+from bigexpr.inputs.barcodes import barcode_donor
+from bigexpr.outcomes.reading import OutcomeOptions, read_outcome
+from tests.outcomes.simulations import cross_validate, scored
 
 
 def test_the_files_hold_the_matrix_whatever_the_number_of_threads(tmp_path):
@@ -42,3 +46,26 @@ def test_given_ids_are_used_and_labels_follow_their_barcodes():
     assert matrix.samples["label"].to_dict() == dict(
         zip(names, ["tumor", "normal", "normal"], strict=True)
     )
+
+
+@pytest.mark.parametrize("options", [{"time": "time", "event": "event"}, {"value": "purity"}])
+@pytest.mark.parametrize("signal", [0, 3])
+def test_genes_show_the_clinic_as_far_as_there_is_signal(options, signal):
+    matrix = simulate_matrix(600, 400, clinical=True, signal=signal, n_repeated=0)
+    donors = np.array([barcode_donor(name) for name in matrix.samples.index])
+    outcome = read_outcome(matrix.samples, OutcomeOptions(**options)).checked(donors)
+    genes = matrix.values.T - matrix.values.mean(axis=1)
+    rows, folds, scores = cross_validate(outcome, genes, donors=donors)
+    found = scored(outcome, scores, rows, folds, donors).estimates
+    assert (found["r"].low > 0 if "value" in options else found["c_index"].low > 0.5) == bool(
+        signal
+    )
+
+
+def test_studies_shift_genes_and_keep_donors_whole():
+    plain, shifted = simulate_matrix(90, 500), simulate_matrix(90, 500, n_studies=3)
+    study, expressed = shifted.samples["study"], plain.values.min(axis=1) > 6
+    assert study.groupby(study.index.map(barcode_donor)).nunique().max() == 1
+    moved = pd.DataFrame((shifted.values - plain.values)[expressed].T).groupby(study.to_numpy())
+    assert moved.mean().std(axis=1).tolist() == pytest.approx([0.5] * 3, abs=0.15)
+    assert moved.std().max(axis=None) < 0.1
