@@ -82,6 +82,24 @@ def muted() -> Iterator[None]:
         yield
 
 
+class _WithoutNotes(Listener):
+    def __init__(self, listener: Listener) -> None:
+        self.warn, self.progress = listener.warn, listener.progress  # type: ignore[method-assign]
+
+
+@contextmanager
+def condensed() -> Iterator[None]:
+    """For a step repeated over many inputs: drop its notes, and say each kind of change once."""
+    with recording() as held, listening(_WithoutNotes(_listener.get())):
+        yield
+    current().warnings += held.warnings
+    merged: dict[tuple[str, str], list[str]] = {}
+    for change in held.changes:
+        merged.setdefault((change.kind, change.what), []).extend(change.names)
+    for (kind, what), names in merged.items():
+        changed(kind, dict.fromkeys(names), what)
+
+
 def note(text: str) -> None:
     """Say what was decided on the user's behalf."""
     current().notes.append(text)

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import asdict
-from functools import partial
 from typing import Any, Unpack
 
 import pandas as pd
@@ -12,7 +11,6 @@ from bigexpr.api.result import Result, RunRecord
 from bigexpr.api.run import Options, running, side_inputs
 from bigexpr.commands import convert as workflow
 from bigexpr.errors import counted, examples
-from bigexpr.inputs.selection import select_samples
 from bigexpr.locations import Location
 from bigexpr.store.reading import is_store
 
@@ -52,16 +50,13 @@ def convert(inputs: Any, store: Location, **options: Unpack[Options]) -> Convert
         given = inputs if isinstance(inputs, list | tuple) else [inputs]
         paths = [*given, *side_inputs(options)]
         outputs.check_apart(store, [path for path in paths if not _is_same_store(path, store)])
-        where, keep = options.get("where"), options.get("keep")
-        chosen = where is not None or keep is not None
-        select = partial(select_samples, where=where, keep=keep) if chosen else None
 
         def record() -> dict[str, Any]:
             changes = [asdict(change) for change in run.record.journal.changes]
             return {"run": run.record.to_json() | {"changes": changes}}
 
         overwrite = options.get("overwrite", False)
-        done = workflow.convert(inputs, store, run.reading, select, record, overwrite)
+        done = workflow.convert(inputs, store, run.reading, record, overwrite)
         return ConvertResult(run.record, done)
 
 

@@ -70,7 +70,7 @@ def export(
         outputs.check_apart(write_samples, [data, *options.values()])
         outputs.check_free(write_samples, overwrite)
     with running("export", data, options, file, **settings) as run:
-        matrix = run.load()
+        matrix = run.load(genes="all" if scale in ("raw", "linear") else "shared")
         with outputs.staged_file(file, overwrite) as path:
             into_file = partial(write, path=path, name=locations.shown(file))
             exported = workflow.export(matrix, into_file, **settings)

@@ -17,7 +17,7 @@ def open(data: Any, **options: Unpack[Options]) -> Any:
         data: a store, anything that `convert` reads, a DataFrame or an AnnData.
     """
     with running("open", data, options) as run:
-        dataset = to_dataset(run.load())
+        dataset = to_dataset(run.load(genes="all"))
     told = run.record.journal
     for text in told.warnings:
         warnings.warn(text, stacklevel=2)

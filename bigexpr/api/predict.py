@@ -147,5 +147,5 @@ def predict(
     settings: dict[str, Any] = {"adapt": adapt, "label": label, "classes": classes, "group": group}
     with running("predict", data, options, out, model=model, **settings) as run:
         frozen = (model if isinstance(model, Model) else load_model(model)).frozen
-        prediction = workflow.predict(frozen, run.load(unit_in_doubt=frozen.unit), **settings)
+        prediction = workflow.predict(frozen, run.load(frozen.unit, genes=frozen.genes), **settings)
         return run.finish(PredictResult(run.record, prediction, report, formats))

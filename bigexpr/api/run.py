@@ -13,8 +13,7 @@ import pandas as pd
 from bigexpr import cluster, journal, locations, outputs
 from bigexpr.api.result import Result, RunRecord
 from bigexpr.errors import InputError, suggest
-from bigexpr.inputs.loading import Reading, load_matrix
-from bigexpr.inputs.selection import select_samples
+from bigexpr.inputs.loading import Genes, Reading, load_matrix
 from bigexpr.locations import Location
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
@@ -25,9 +24,9 @@ R = TypeVar("R", bound=Result)
 class Options(TypedDict, total=False):
     """Keyword arguments that every function takes; each is the command-line option of that name."""
 
-    samples: Location | pd.DataFrame | None
-    genes: Location | pd.DataFrame | None
-    unit: str | None
+    samples: Location | pd.DataFrame | Sequence[Location | pd.DataFrame] | None
+    genes: Location | pd.DataFrame | Sequence[Location | pd.DataFrame] | None
+    unit: str | Sequence[str] | None
     transpose: bool | None
     column: str | None
     transcripts: Location | pd.DataFrame | None
@@ -56,12 +55,16 @@ class Run:
         given: Mapping[str, Any] = self.options
         return Reading(**{f.name: given[f.name] for f in fields(Reading) if f.name in given})
 
-    def load(self, unit_in_doubt: Unit | None = None, named_columns: Sequence[str] = ()) -> Matrix:
+    def load(
+        self,
+        unit_in_doubt: Unit | None = None,
+        named_columns: Sequence[str] = (),
+        genes: Genes = "shared",
+    ) -> Matrix:
         """The data, joined to the sheet and narrowed by `where` and `keep`."""
         with journal.stage("read"):
             reading = replace(self.reading, named_columns=tuple(named_columns))
-            matrix = load_matrix(self.data, reading, unit_in_doubt=unit_in_doubt)
-            return select_samples(matrix, self.options.get("where"), self.options.get("keep"))
+            return load_matrix(self.data, reading, unit_in_doubt, genes=genes)
 
     def finish(self, result: R) -> R:
         """Save the result, if the caller named a folder."""

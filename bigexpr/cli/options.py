@@ -13,19 +13,33 @@ def _together(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda built, option: option(built), options[::-1], command)
 
 
+def _repeatable(name: str, **settings: Any) -> Decorator:
+    """An option that gives None, its one value, or a list of several."""
+
+    def gathered(_context: Any, _option: Any, values: tuple[str, ...]) -> str | list[str] | None:
+        return list(values) if len(values) > 1 else next(iter(values), None)
+
+    return click.option(name, multiple=True, callback=gathered, **settings)
+
+
 data = click.argument("data", nargs=-1, required=True)
 out = click.option("--out", metavar="DIR", required=True, help="Folder for the results.")
 
 reading = _together(
-    click.option("--samples", metavar="SHEET", help="Table of samples: ids and any columns."),
-    click.option(
-        "--genes", metavar="TABLE", help="Xena probemap, or ids with symbol or entrez_id."
+    _repeatable(
+        "--samples", metavar="SHEET", help="Table of samples: ids and any columns. Repeatable."
     ),
-    click.option(
+    _repeatable(
+        "--genes",
+        metavar="TABLE",
+        help="Probemap, GTF, or ids with symbol or entrez_id. Repeatable.",
+    ),
+    _repeatable(
         "--unit",
         metavar="UNIT",
-        help="counts, cpm, tpm or fpkm, any with log2- in front (log2-tpm+0.001 gives a "
-        "pseudocount other than 1), or normalized. Default: inferred.",
+        help="counts, cpm, tpm or fpkm, any with log2-, ln- or log10- in front (log2-tpm+0.001 "
+        "gives a pseudocount other than 1), or normalized. Once for all inputs, or once for each. "
+        "Default: inferred.",
     ),
     click.option(
         "--transpose/--no-transpose", default=None, help="Samples are rows. Default: recognised."
@@ -39,7 +53,7 @@ selecting = _together(
         "--where",
         metavar="COLUMN=A,B",
         multiple=True,
-        help='Keep these samples; also !=; globs allowed; repeat for "and".',
+        help='Keep these samples; also !=, >, >=, <, <=; globs allowed; repeat for "and".',
     ),
     click.option("--keep", metavar="FILE", help="Keep the samples that this file lists."),
 )

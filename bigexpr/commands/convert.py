@@ -8,7 +8,6 @@ from bigexpr import journal, locations, outputs
 from bigexpr.inputs.ingestion import Room
 from bigexpr.inputs.loading import Reading, load_matrix
 from bigexpr.locations import Location
-from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
 from bigexpr.store.writing import finish_store, say_renamed, write_values
 
@@ -28,17 +27,15 @@ def convert(
     inputs: Any,
     store: Location,
     reading: Reading,
-    select: Callable[[Matrix], Matrix] | None,
     record: Callable[[], dict[str, Any]],
     overwrite: bool,
 ) -> Conversion:
-    """`select` narrows the samples; `record` gives the run's attributes once all has been said."""
+    """`record` gives the run's attributes once all has been said."""
     with outputs.staged_folder(store, overwrite) as staging:
         room = Room.default(staging)
-        room.direct = select is None
+        room.direct = True
         with journal.stage("read"):
-            matrix = load_matrix(inputs, reading, room=room)
-            matrix = select(matrix) if select else matrix
+            matrix = load_matrix(inputs, reading, room=room, genes="stored")
         with journal.stage("write"):
             chunks = write_values(matrix, staging)
             room.clear()

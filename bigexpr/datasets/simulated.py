@@ -17,7 +17,7 @@ from bigexpr import cluster, journal
 from bigexpr.datasets.simulated_clinic import invent_clinic, invent_studies
 from bigexpr.datasets.simulated_ids import invent_genes, invent_sample_names, invent_sheet
 from bigexpr.inputs.barcodes import barcode_donor
-from bigexpr.inputs.gene_matching import is_copy
+from bigexpr.inputs.gene_ids import is_copy
 from bigexpr.locations import Location
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit

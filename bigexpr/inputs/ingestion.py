@@ -16,7 +16,7 @@ from bigexpr import cluster, journal, locations
 from bigexpr.errors import InputError, counted
 from bigexpr.formats.grid import Findings, Grid, id_frame
 from bigexpr.formats.roles import gene_field
-from bigexpr.inputs.gene_matching import entrez_id
+from bigexpr.inputs.gene_ids import entrez_id
 from bigexpr.store.banding import checked_pieces, write_grid
 from bigexpr.store.chunks import remove_folder
 from bigexpr.store.matrix import Matrix

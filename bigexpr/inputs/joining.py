@@ -1,7 +1,6 @@
-"""Several inputs side by side, their genes joined by id."""
+"""Several inputs side by side with every gene of any, joined by id. No value is lost."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,34 +9,44 @@ from bigexpr import journal
 from bigexpr.errors import InputError, counted, examples
 from bigexpr.formats import limits
 from bigexpr.formats.grid import id_frame
-from bigexpr.inputs.gene_matching import match_genes
-from bigexpr.store.matrix import Matrix, read_all
-from bigexpr.store.sources import Joined, Source
+from bigexpr.inputs.gene_ids import GeneIds
+from bigexpr.inputs.gene_matching import Links, ids_agree, match_genes
+from bigexpr.store.matrix import Matrix, values_of
+from bigexpr.store.sources import Joined
 
-_NAMED_INPUTS = 10
+_NAMED_INPUTS = 3
+_LEAST_SHARED = 0.1
 
 
 def join_matrices(matrices: Sequence[Matrix], names: Sequence[str]) -> Matrix:
-    """Matrices of one unit, with a `source` column that says where each sample came from."""
-    genes, rows = join_ids([matrix.genes for matrix in matrices], names)
+    """Matrices of one unit. A gene that one lacks is missing for its samples."""
+    return side_by_side(matrices, *join_ids([matrix.genes for matrix in matrices], names))
+
+
+def side_by_side(
+    matrices: Sequence[Matrix], genes: pd.DataFrame, rows: Sequence[np.ndarray | None]
+) -> Matrix:
+    """`rows` has, for each matrix, each gene's row there or -1; None if they are the same."""
     dtype = np.result_type(*(matrix.values.dtype for matrix in matrices))
     joined = Joined([matrix.source for matrix in matrices], rows, len(genes), dtype)
     limits.check_shape("The joined matrix", *joined.shape)
-    frames = [
-        _with_source(matrix.samples, name) for matrix, name in zip(matrices, names, strict=True)
-    ]
+    values = values_of(joined, all(matrix.in_memory for matrix in matrices))
+    return Matrix(values, genes, stacked([m.samples for m in matrices]), matrices[0].unit)
+
+
+def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     samples = pd.concat([frame.astype(object) for frame in frames])
-    in_memory = all(matrix.in_memory for matrix in matrices)
-    samples = samples.where(samples.notna(), "")
-    return Matrix(values_of(joined, in_memory), genes, samples, matrices[0].unit)
+    return samples.where(samples.notna(), "")
 
 
-def values_of(source: Source, in_memory: bool) -> Any:
-    return read_all(source, on_workers=False) if in_memory else source
-
-
-def _with_source(samples: pd.DataFrame, name: str) -> pd.DataFrame:
-    return samples if "source" in samples else samples.assign(source=name)
+def require_shared(n_shared: int, lists: Sequence[pd.DataFrame], names: Sequence[str]) -> None:
+    """Refuse two lists of genes that have next to nothing in common."""
+    if n_shared < _LEAST_SHARED * min(map(len, lists)):
+        raise InputError(
+            f"{names[0]} and {names[1]} share {counted(n_shared, 'gene')}. The one has "
+            f"{examples(lists[0].index[:3])}; the other has {examples(lists[1].index[:3])}. "
+            "Give --genes a table that links the two kinds of id."
+        )
 
 
 def join_ids(
@@ -75,19 +84,18 @@ def _extended(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """`genes` with those of `own` that it lacks, and the place of each of `own`."""
     places = _by_occurrence(genes).get_indexer(_by_occurrence(own))
-    free = np.setdiff1d(np.arange(len(genes)), places)
-    if len(free) and len(new := np.flatnonzero(places < 0)):
+    if not ids_agree(GeneIds(own), GeneIds(genes)):
+        places[:] = -1
+    new = np.flatnonzero(places < 0)
+    if len(new) and len(own) - len(new) < len(genes):
         # Where most ids agree, a shared symbol does not make two other ids one gene.
         alike = 2 * len(new) < len(own)
-        found = match_genes(*(f[[]] if alike else f for f in (own.iloc[new], genes.iloc[free])))
-        places[new[found >= 0]] = free[found[found >= 0]]
+        found = match_genes(*(frame[[]] if alike else frame for frame in (own, genes)))[new]
+        places[new] = np.where(np.isin(found, places), -1, found)
     new = np.flatnonzero(places < 0)
-    if (len(own) - len(new)) * 10 < min(len(own), len(genes)):
-        raise InputError(
-            f"{name} and {first} share {counted(len(own) - len(new), 'gene')}. The one has "
-            f"{examples(own.index[:3])}; the other has {examples(genes.index[:3])}. "
-            "Give --genes a table that links the two kinds of id."
-        )
+    if len(own) - len(new) < _LEAST_SHARED * min(len(own), len(genes)):
+        with journal.muted():  # Genes of several probes are shared too, though their rows are not.
+            require_shared(int((Links(own, genes).rows >= 0).sum()), (own, genes), (name, first))
     places[new] = len(genes) + np.arange(len(new))
     columns = {}
     for column in dict.fromkeys([*genes, *own]):

@@ -1,64 +1,70 @@
 """From whatever the user gave as data to one matrix with its unit, sheet and annotation."""
 
 import os
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from bigexpr import journal, locations
-from bigexpr.errors import InputError
+from bigexpr.errors import InputError, counted, examples
 from bigexpr.formats.annotated import anndata_grid
 from bigexpr.formats.folders import files_of
 from bigexpr.formats.frames import frame_grid
 from bigexpr.formats.grid import Grid, id_frame
 from bigexpr.formats.opening import open_grid
 from bigexpr.formats.roles import NoValuesError
-from bigexpr.formats.tables import read_names, read_table
+from bigexpr.formats.tables import read_names
 from bigexpr.inputs import sample_files
-from bigexpr.inputs.annotation import join_genes, join_sheet
-from bigexpr.inputs.gene_matching import match_genes
+from bigexpr.inputs.annotation import join_gene_tables
+from bigexpr.inputs.gene_matching import Links
 from bigexpr.inputs.ingestion import Room, ingest, say_oddities
-from bigexpr.inputs.joining import join_matrices
+from bigexpr.inputs.joining import join_matrices, stacked
+from bigexpr.inputs.meeting import measured_by_all, meet
 from bigexpr.inputs.orientation import samples_are_rows
+from bigexpr.inputs.origins import Table, Tables, listed, read_tables, short_names
+from bigexpr.inputs.selection import Conditions, chosen_samples
+from bigexpr.inputs.sheets import join_sheet, join_sheets
 from bigexpr.inputs.transcripts import sum_transcripts
-from bigexpr.inputs.units import settle_unit
+from bigexpr.inputs.units import common_unit, settle_units
 from bigexpr.locations import Location
 from bigexpr.store.dataset import from_dataset
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.part import Part
 from bigexpr.store.reading import is_store, open_store
-from bigexpr.store.unit import Unit
+from bigexpr.store.unit import RANKS, Unit
+
+Genes: TypeAlias = Literal["shared", "all", "stored"] | pd.DataFrame
 
 _SLOW_VALUES = 10**8
+_MOST_TOLD_SINGLY = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
     """How to read the data; each field is the command-line option of that name."""
 
-    samples: Location | pd.DataFrame | None = None
-    genes: Location | pd.DataFrame | None = None
-    unit: str | None = None
+    samples: Tables = None
+    genes: Tables = None
+    unit: str | Sequence[str] | None = None
     transpose: bool | None = None
     column: str | None = None
     transcripts: Location | pd.DataFrame | None = None
+    where: Conditions | None = None
+    keep: Location | Sequence[str] | None = None
     named_columns: tuple[str, ...] = ()  # The sample columns that the command names: never genes.
 
 
 @dataclass(frozen=True, eq=False)
-class _Table:
-    cells: pd.DataFrame
-    name: str
+class _Input:
+    """A part, the places among the arguments that it came from, and whether it was one matrix."""
 
-    @classmethod
-    def read(cls, source: Location | pd.DataFrame | None, otherwise: str) -> "_Table | None":
-        if source is None:
-            return None
-        name = otherwise if isinstance(source, pd.DataFrame) else locations.shown(source)
-        return cls(read_table(source), name)
+    part: Part
+    places: frozenset[int]
+    whole: bool
 
 
 def load_matrix(
@@ -66,37 +72,52 @@ def load_matrix(
     reading: Reading = Reading(),
     unit_in_doubt: Unit | None = None,
     room: Room | None = None,
+    genes: Genes = "shared",
 ) -> Matrix:
     """Read paths, URLs, folders, globs, stores, Datasets, DataFrames or AnnData, and join them.
 
-    `unit_in_doubt` is assumed where the values are consistent with it but do not settle the unit.
+    Args:
+        unit_in_doubt: assumed where the values are consistent with it but do not settle the unit.
+        genes: which genes several inputs keep. "shared" is for analyses. "all" keeps every gene
+            of inputs of one unit, and "stored" also refuses any others. A model's genes are looked
+            for in each input by itself.
     """
-    if reading.unit is not None:
-        Unit.parse(reading.unit)
-    sheet = _Table.read(reading.samples, "the sample sheet")
-    annotation = _Table.read(reading.genes, "the gene table")
-    transcripts = _Table.read(reading.transcripts, "the transcript table")
-    parts = _read_parts(_inputs(data, reading), reading, sheet, room or Room.default())
-    unit = settle_unit(parts, reading.unit, unit_in_doubt)
-    matrices = [part.with_unit(unit) for part in parts]
-    if transcripts is not None:
-        # A store that is being grown holds genes already.
-        matrices = [
-            matrix
-            if len(parts) > 1 and part.findings is None
-            else sum_transcripts(matrix, transcripts.cells, transcripts.name)
-            for part, matrix in zip(parts, matrices, strict=True)
-        ]
-    if annotation is not None:
-        matrices = [
-            replace(matrix, genes=join_genes(matrix.genes, annotation.cells, annotation.name))
-            for matrix in matrices
-        ]
-    matrix = matrices[0] if len(parts) == 1 else join_matrices(matrices, _source_names(parts))
+    declared = listed(reading.unit)
+    for text in declared:
+        Unit.parse(text)
+    sheets = read_tables(reading.samples, "sample sheet")
+    tables = read_tables(reading.genes, "gene table")
+    links = read_tables(reading.transcripts, "transcript table")
+    onto, mode = (genes, "shared") if isinstance(genes, pd.DataFrame) else (None, genes)
+    inputs = _read(_spelled_out(data, reading), reading, sheets, room or Room.default())
+    parts, paths = [own.part for own in inputs], [own.part.name for own in inputs]
+    with _briefly(len(parts)):
+        declared = _declared(declared, inputs)
+        units = settle_units(parts, declared, unit_in_doubt, may_differ=mode != "stored")
+        matrices = _annotated(parts, units, links, tables)
+    names, samples = short_names(paths), matrices[0].samples
+    if len(parts) > 1:
+        matrices = list(map(_with_source, matrices, names))
+        samples = stacked([matrix.samples for matrix in matrices])
+    owners = np.repeat(np.arange(len(parts)), [matrix.n_samples for matrix in matrices])
+    if sheets:
+        with _briefly(len(sheets)):
+            samples = join_sheets(samples, owners, paths, sheets)
+    # Samples are chosen first, so that an input that is left out costs the others no genes.
+    chosen = chosen_samples(samples, reading.where, reading.keep)
+    used = np.unique(owners[chosen]).tolist()
+    unit = common_unit([parts[at] for at in used], [units[at] for at in used])
+    matrices = [_taken(matrices[at], chosen[owners == at]) for at in used]
+    if len(used) > 1:
+        matrix = _joined(matrices, [names[at] for at in used], unit, mode, onto)
+    else:
+        shared = mode == "shared" and onto is None
+        matrix = measured_by_all(matrices[0]) if shared else matrices[0]
+    several = sum(inputs[at].whole for at in used) > 1
+    origins = np.array(names, dtype=object)[owners[chosen]] if several else None
+    matrix = replace(matrix, samples=samples[chosen], inputs=origins)
     if len(parts) > 1 or parts[0].findings is not None:
         say_oddities(matrix, sum(part.findings.n_missing for part in parts if part.findings))
-    if sheet is not None:
-        matrix = replace(matrix, samples=join_sheet(matrix.samples, sheet.cells, sheet.name))
     return matrix
 
 
@@ -105,34 +126,111 @@ def load_gene_ids(data: Any, reading: Reading) -> pd.DataFrame:
     with journal.muted():
         try:
             layout = Reading(transpose=reading.transpose)
-            first, *others = _read_parts(_inputs(data, layout), layout, None, Room.default())
-            genes = first.genes
-            for part in others:
-                genes = genes[match_genes(genes, part.genes) >= 0]
+            parts = [
+                own.part for own in _read(_spelled_out(data, layout), layout, [], Room.default())
+            ]
+            lists, paths = [part.genes for part in parts], [part.name for part in parts]
         except NoValuesError:
-            genes = id_frame(read_names(data))
-        if annotation := _Table.read(reading.genes, "the gene table"):
-            with suppress(InputError):  # The table is meant for the other data, and need not fit.
-                genes = join_genes(genes, annotation.cells, annotation.name)
+            lists, paths = [id_frame(read_names(data))], [""]
+        with suppress(InputError):  # The tables may be meant for the other data, and need not fit.
+            lists = join_gene_tables(lists, paths, read_tables(reading.genes, "gene table"))
+        genes, *others = lists
+        for other in others:
+            genes = genes[Links(genes, other).rows >= 0]
     return genes
 
 
-def _inputs(data: Any, reading: Reading) -> list[Any]:
-    """The inputs one by one, with folders and globs spelled out."""
+def _briefly(n_inputs: int) -> AbstractContextManager[None]:
+    return journal.condensed() if n_inputs > _MOST_TOLD_SINGLY else nullcontext()
+
+
+def _declared(units: list[str], inputs: Sequence[_Input]) -> list[Any]:
+    """`--unit` for each input, from one for all or one for each argument."""
+    if len(units) <= 1:
+        return [next(iter(units), None)] * len(inputs)
+    n_given = 1 + max(max(own.places) for own in inputs)
+    if len(units) == n_given:
+        chosen = [{units[place] for place in own.places} for own in inputs]
+        if any(len(own) > 1 for own in chosen):
+            raise InputError("Files of one sample are read as one input. Give them one --unit.")
+        return [own.pop() for own in chosen]
+    if len(units) != len(inputs):
+        raise InputError(
+            f"--unit is given {len(units)} times for {counted(len(inputs), 'input')}. "
+            "Give it once for all of them, or once for each in their order."
+        )
+    return units
+
+
+def _annotated(
+    parts: Sequence[Part],
+    units: Sequence[Unit | None],
+    links: Sequence[Table],
+    tables: Sequence[Table],
+) -> list[Matrix]:
+    matrices = [
+        part.with_unit(unit or Unit("normalized")) for part, unit in zip(parts, units, strict=True)
+    ]
+    for table in links:
+        # A store that is being grown holds genes already.
+        matrices = [
+            matrix
+            if len(parts) > 1 and part.findings is None
+            else sum_transcripts(matrix, table.cells, table.name)
+            for part, matrix in zip(parts, matrices, strict=True)
+        ]
+    if not tables:
+        return matrices
+    lists = join_gene_tables([m.genes for m in matrices], [part.name for part in parts], tables)
+    return [replace(matrix, genes=own) for matrix, own in zip(matrices, lists, strict=True)]
+
+
+def _with_source(matrix: Matrix, name: str) -> Matrix:
+    samples = matrix.samples
+    return matrix if "source" in samples else replace(matrix, samples=samples.assign(source=name))
+
+
+def _taken(matrix: Matrix, chosen: np.ndarray) -> Matrix:
+    return matrix if chosen.all() else matrix.take_samples(np.flatnonzero(chosen))
+
+
+def _joined(
+    matrices: Sequence[Matrix], names: list[str], unit: Unit, mode: str, onto: pd.DataFrame | None
+) -> Matrix:
+    with _briefly(len(matrices)):
+        if mode != "shared" and all(matrix.unit == unit for matrix in matrices):
+            joined = join_matrices(matrices, names)
+        else:
+            joined = meet(matrices, names, unit, onto)
+    holders: dict[Unit, list[str]] = {}
+    for matrix, name in zip(matrices, names, strict=True):
+        holders.setdefault(matrix.unit, []).append(name)
+    held = "; ".join(f"{unit} in {examples(own)}" for unit, own in holders.items())
+    scale = "ranks within each sample" if joined.unit == RANKS else joined.unit
+    journal.note(
+        f"Joined {counted(len(names), 'input')} ({held}): {counted(joined.n_genes, 'gene')} by "
+        f"{counted(joined.n_samples, 'sample')}, as {scale}."
+    )
+    return joined
+
+
+def _spelled_out(data: Any, reading: Reading) -> list[tuple[int, Any]]:
+    """The inputs one by one, folders and globs too, each with its place among the arguments."""
     given = list(data) if isinstance(data, list | tuple) else [data]
     if not given or any(isinstance(item, str) and not item for item in given):
         raise InputError("No data were given, or a path is empty.")
-    sides = (reading.samples, reading.genes, reading.transcripts)
+    sides = [*listed(reading.samples), *listed(reading.genes), reading.transcripts]
     side_files = {locations.absolute(side) for side in sides if isinstance(side, str | os.PathLike)}
-    inputs = []
-    for item in given:
+    inputs: list[tuple[int, Any]] = []
+    for place, item in enumerate(given):
         if not isinstance(item, str | os.PathLike):
-            inputs.append(item)
+            items = [item]
         elif is_store(item):
-            inputs.append(_stored(item))
+            items = [_stored(item)]
         else:
             files = files_of(os.fspath(item), side_files)
-            inputs += [_stored(f) if f.endswith("/") and is_store(f) else f for f in files]
+            items = [_stored(f) if f.endswith("/") and is_store(f) else f for f in files]
+        inputs += [(place, own) for own in items]
     return inputs
 
 
@@ -140,12 +238,14 @@ def _stored(location: Location) -> Part:
     return Part.of(open_store(location), locations.shown(location))
 
 
-def _read_parts(
-    inputs: list[Any], reading: Reading, sheet: _Table | None, room: Room
-) -> list[Part]:
+def _read(
+    given: list[tuple[int, Any]], reading: Reading, sheets: Sequence[Table], room: Room
+) -> list[_Input]:
     """A part for each input, but one for all files of one sample, where the first of them was."""
+    places, inputs = zip(*given, strict=True)
     files = [item for item in inputs if isinstance(item, str)]
-    room.direct = room.direct and len(inputs) == 1 and reading.transcripts is None
+    untouched = all(own is None for own in (reading.transcripts, reading.where, reading.keep))
+    room.direct = room.direct and len(inputs) == 1 and untouched
     surveyed = (
         sample_files.survey(files, reading.column, room) if len(inputs) > 1 and files else None
     )
@@ -155,16 +255,29 @@ def _read_parts(
     ]
     if surveyed:
         surveyed.close()
-    singles = [item for item in opened if isinstance(item, sample_files.SampleFile)]
+    placed = list(zip(places, opened, strict=True))
+    singles = [(at, item) for at, item in placed if isinstance(item, sample_files.SampleFile)]
+    sheet = _as_one(sheets)
     parts = []
-    for item in opened:
-        if isinstance(item, Grid):
-            parts.append(_parse(item, reading.transpose, sheet, room))
-        elif isinstance(item, Part):
-            parts.append(item)
-        elif item is singles[0]:
-            parts.append(sample_files.join_sample_files(singles))
+    with _briefly(len(placed) - len(singles)):
+        for place, item in placed:
+            if not isinstance(item, sample_files.SampleFile):
+                part = (
+                    item if isinstance(item, Part) else _parse(item, reading.transpose, sheet, room)
+                )
+                parts.append(_Input(part, frozenset([place]), len(part.samples) > 1))
+    if singles:
+        part = sample_files.join_sample_files([item for _, item in singles])
+        first = next(at for at, item in enumerate(opened) if item is singles[0][1])
+        parts.insert(first, _Input(part, frozenset(place for place, _ in singles), whole=False))
     return parts
+
+
+def _as_one(sheets: Sequence[Table]) -> Table | None:
+    """All the sheets' rows, for telling which names are samples."""
+    if len(sheets) <= 1:
+        return sheets[0] if sheets else None
+    return Table(stacked([sheet.cells for sheet in sheets]).reset_index(drop=True), "the sheets")
 
 
 def _open(item: Any, column: str | None) -> Any:
@@ -186,17 +299,9 @@ def _open(item: Any, column: str | None) -> Any:
     )
 
 
-def _parse(grid: Grid, transpose: bool | None, sheet: _Table | None, room: Room) -> Part:
+def _parse(grid: Grid, transpose: bool | None, sheet: Table | None, room: Room) -> Part:
     by_rows = samples_are_rows(grid, transpose, sheet.cells if sheet else None)
     if sheet and room.direct and not by_rows and grid.n_rows * len(grid.columns) > _SLOW_VALUES:
         with journal.muted():  # A wrong sheet should fail now, not after all the parsing.
             join_sheet(grid.columns, sheet.cells, sheet.name)
     return ingest(grid, by_rows, room)
-
-
-def _source_names(parts: list[Part]) -> list[str]:
-    """Each input's file name; its whole path, or its number, where that is needed."""
-    whole = [part.name for part in parts]
-    numbered = [f"{name} {at}" for at, name in enumerate(whole, 1)]
-    short = [PurePosixPath(name).name for name in whole]
-    return next(names for names in (short, whole, numbered) if len(set(names)) == len(parts))

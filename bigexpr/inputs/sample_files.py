@@ -15,9 +15,10 @@ from bigexpr.formats.grid import Findings, Grid, id_frame
 from bigexpr.formats.opening import open_grid
 from bigexpr.formats.quantifiers import sample_name
 from bigexpr.inputs.ingestion import Room, say_left_out, tidy_genes
-from bigexpr.inputs.joining import join_ids, values_of
+from bigexpr.inputs.joining import join_ids
+from bigexpr.inputs.units import one_unit
 from bigexpr.store.banding import checked_pieces
-from bigexpr.store.matrix import with_progress
+from bigexpr.store.matrix import values_of, with_progress
 from bigexpr.store.part import Part
 from bigexpr.store.sources import InMemory, Joined, Source
 from bigexpr.store.unit import Unit
@@ -118,11 +119,6 @@ def _names(files: Sequence[SampleFile]) -> list[str]:
 
 
 def _unit(files: Sequence[SampleFile]) -> Unit | None:
-    units = {file.grid.unit: file.grid.name for file in files if file.grid.unit}
-    if len(units) > 1:
-        (one, first), (other, second), *_ = units.items()
-        raise InputError(
-            f"{first} holds {one} and {second} holds {other}. "
-            "Only inputs of one unit can be joined."
-        )
-    return Unit(next(iter(units))) if units and all(file.grid.unit for file in files) else None
+    holders = {Unit(file.grid.unit): file.grid.name for file in files if file.grid.unit}
+    unit = one_unit(holders) if holders else None
+    return unit if all(file.grid.unit for file in files) else None

@@ -7,9 +7,10 @@ from enum import Enum
 
 from bigexpr import journal
 from bigexpr.errors import counted
-from bigexpr.inputs.barcodes import barcode_prefixes
+from bigexpr.inputs.barcodes import barcode_donor, barcode_prefixes
 
 _PUNCTUATION = re.compile(r"[\W_]")
+_ACCESSION = re.compile(r"GSM\d{4}|[SED]R[RXS]\d{5}|SAM[NED]A?\d{5}|[0-9a-f]{8}(-[0-9a-f]{4}){3}")
 
 
 class Route(Enum):
@@ -34,6 +35,11 @@ def match_samples(names: Iterable[str], ids: Iterable[str]) -> dict[str, Match]:
         matches |= _by_spelling(left, [id_ for id_ in offered if id_ not in matches])
         matches |= _by_barcode([name for name in left if name not in matches], offered)
     return matches
+
+
+def is_accession(name: str) -> bool:
+    """Whether an archive gave this name, which then means one sample in every study."""
+    return bool(_ACCESSION.search(name) or barcode_donor(name))
 
 
 def say_routes(matches: dict[str, Match], source: str) -> None:

@@ -7,7 +7,7 @@ from bigexpr import journal
 from bigexpr.errors import InputError, counted, examples
 from bigexpr.formats.grid import id_frame
 from bigexpr.formats.roles import gene_field, heads_ids
-from bigexpr.inputs.gene_matching import stable_id
+from bigexpr.inputs.gene_ids import stable_id
 from bigexpr.store.matrix import Matrix
 
 

@@ -32,12 +32,14 @@ class Matrix:
         genes: indexed by gene id (text, perhaps repeated); may have `symbol` and `entrez_id`.
         samples: indexed by sample name (text, perhaps repeated), with the sheet's columns as
             text; an empty cell is "".
+        inputs: (sample,) the name of each one's input, if several whole matrices were just joined.
     """
 
     values: Any
     genes: pd.DataFrame
     samples: pd.DataFrame
     unit: Unit
+    inputs: np.ndarray | None = None
 
     @property
     def n_genes(self) -> int:
@@ -64,7 +66,8 @@ class Matrix:
             values = self.values.T[as_slice(positions)].T
         else:
             values = Selected(self.source, positions, None)
-        return replace(self, values=values, samples=self.samples.iloc[positions])
+        inputs = None if self.inputs is None else self.inputs[positions]
+        return replace(self, values=values, samples=self.samples.iloc[positions], inputs=inputs)
 
     def take_genes(self, positions: np.ndarray) -> "Matrix":
         """The genes at these positions, in that order. Only their chunks will be read."""
@@ -89,7 +92,7 @@ class Matrix:
         by value: it is given only the columns that are asked for, so a few genes cost little.
         """
         mapped = Mapped(self.source, kernel, shared, per_sample, columns, len(genes), dtype)
-        return Matrix(self._like(mapped), genes, self.samples, unit)
+        return Matrix(self._like(mapped), genes, self.samples, unit, self.inputs)
 
     def map_blocks(
         self, kernel: Callable[..., T], *shared: Any, per_sample: Any = None, description: str
@@ -165,7 +168,7 @@ class Matrix:
         return replace(self, values=read_all(self.source, on_workers=not self.in_memory))
 
     def _like(self, source: Source) -> Any:
-        return read_all(source, on_workers=False) if self.in_memory else source
+        return values_of(source, self.in_memory)
 
     def _run(self, task: Callable, items: list, description: str, *shared: Any) -> Iterator[Any]:
         run = cluster.map_threads if self.in_memory else cluster.map_dask
@@ -183,6 +186,10 @@ def with_progress(results: Iterable[T], total: int, description: str) -> Iterato
         for result in results:
             advance(1)
             yield result
+
+
+def values_of(source: Source, in_memory: bool) -> Any:
+    return read_all(source, on_workers=False) if in_memory else source
 
 
 def read_all(source: Source, on_workers: bool) -> np.ndarray:

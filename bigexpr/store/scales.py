@@ -90,7 +90,7 @@ def _sort_keys(bits: np.ndarray, keys: np.ndarray) -> int:
     for gene in range(len(bits)):
         size = np.int64(bits[gene]) & 0x7FFFFFFF
         keys[n_seen] = ((-size if bits[gene] < 0 else size) << 32) | gene
-        n_seen += size <= 0x7F800000  # Above infinity's bits are those of NaN.
+        n_seen += int(size <= 0x7F800000)  # Above infinity's bits are those of NaN.
     return n_seen
 
 

@@ -59,3 +59,6 @@ class Unit:
 
     def __str__(self) -> str:
         return f"{self.name}+{self.pseudocount:g}" if self.is_log else self.name
+
+
+RANKS = Unit("ranks")

@@ -93,7 +93,9 @@ def test_repeated_ids_pair_in_order(write):
 def test_other_units_and_other_ids_are_not_joined(write):
     counts = write("gene,a,b\nA,1,0\nB,70,4\n", "counts.csv")
     with pytest.raises(InputError, match=r"holds counts and .*tpm.csv holds tpm"):
-        load_matrix([counts, write("gene,c,d\nA,0.5,0.5\nB,999999.5,999999.5\n", "tpm.csv")])
+        load_matrix(
+            [counts, write("gene,c,d\nA,0.5,0.5\nB,999999.5,999999.5\n", "tpm.csv")], genes="stored"
+        )
     with pytest.raises(InputError, match="share 0 genes"):
         load_matrix([counts, write("gene,c,d\nX,1,0\nY,70,4\n", "other.csv")])
 

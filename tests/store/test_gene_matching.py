@@ -43,7 +43,7 @@ def test_a_copy_that_shares_the_symbol_does_not_hide_the_main_row():
 def test_a_gene_table_leads_from_symbols_to_a_model_without_annotation():
     table = pd.DataFrame({"id": ["ENSGR0000182378.1", "ENSG00000182378.1"], "gene": "PLCXD1"})
     offered = join_genes(ids("TP53", "PLCXD1"), table, "probemap")
-    assert list(match_genes(MODEL[[]], offered)) == [-1, 1, -1]
+    assert list(match_genes(MODEL[[]], offered)) == [0, 1, -1]
 
 
 def test_annotation_tells_repeated_ids_apart():

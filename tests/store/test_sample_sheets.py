@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from bigexpr import InputError, journal
 from bigexpr.formats.tables import read_table
-from bigexpr.inputs.annotation import gene_symbols, join_genes, join_sheet
+from bigexpr.inputs.annotation import gene_symbols, join_genes
+from bigexpr.inputs.sheets import join_sheet
 
 
 def join(names, **columns):
