@@ -15,7 +15,6 @@ import pandas as pd
 import bigexpr
 from bigexpr.datasets.leukaemia import all_matrix
 from bigexpr.inputs.loading import Reading, load_matrix
-from bigexpr.inputs.selection import select_samples
 
 DATA = Path(os.environ.get("BIGEXPR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 RECIPES = ("auto", "lasso", "elastic-net", "ranks", "kesling2019")
@@ -36,7 +35,7 @@ def cohort(name, where=None):
         genes=probemap if name == "toil_excerpt" else None,
         unit="fpkm" if name == "gse50760" else None,
     )
-    return select_samples(load_matrix(folder / "matrix.tsv.gz", reading), where, None)
+    return load_matrix(folder / "matrix.tsv.gz", replace(reading, where=where))
 
 
 def unlike(result):

@@ -12,7 +12,14 @@ from bigexpr.inputs.gene_ids import GeneIds
 from bigexpr.inputs.gene_matching import ids_agree
 from bigexpr.inputs.gene_names import ALIASES, annotated
 from bigexpr.inputs.joining import require_shared, side_by_side
-from bigexpr.inputs.probes import by_gene, gene_runs, joined_aliases, line_up, one_platform
+from bigexpr.inputs.probes import (
+    ONE_PLATFORM,
+    by_gene,
+    gene_runs,
+    joined_aliases,
+    line_up,
+    one_platform,
+)
 from bigexpr.inputs.sheets import FIRST_SOURCE
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import to_linear, within_sample_ranks
@@ -86,7 +93,7 @@ def measured_by_all(matrix: Matrix) -> Matrix:
     measured = np.array([_measured(matrix, *pair) for pair in zip(sources, gaps, strict=True)])
     if (kept := measured.all(axis=0)).all():
         return matrix
-    if not one_platform([matrix.genes[own] for own in measured]):
+    if kept.sum() < ONE_PLATFORM * measured.sum(axis=1).min():
         runs, _ = gene_runs(matrix.genes)
         kept = np.array([measured[:, run].any(axis=1).all() for run in runs])
         matrix = by_gene(matrix)
@@ -106,7 +113,7 @@ def _measured(matrix: Matrix, samples: np.ndarray, first_gaps: np.ndarray) -> np
         rest = matrix.take_samples(samples).take_genes(np.flatnonzero(first_gaps))
         seen = rest.reduce_blocks(_seen, operator.or_, description="Checking genes")
         # In a few samples, scattered gaps fall on the same gene by chance.
-        measured[first_gaps] = seen | (len(samples) < _MANY_SAMPLES and seen.mean() > 0.1)
+        measured[first_gaps] = seen | (len(samples) < _MANY_SAMPLES and seen.mean() > 0.3)
     return measured
 
 

@@ -16,7 +16,7 @@ from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import from_linear, to_linear
 from bigexpr.store.unit import Unit
 
-_ONE_PLATFORM = 0.9
+ONE_PLATFORM = 0.9
 
 
 def line_up(wanted: pd.DataFrame, offered: Matrix) -> tuple[Matrix, np.ndarray]:
@@ -52,7 +52,7 @@ def shared_genes(matrix: Matrix, other_genes: pd.DataFrame) -> Matrix:
     return matrix if shared.all() else matrix.take_genes(np.flatnonzero(shared))
 
 
-def one_platform(lists: Sequence[pd.DataFrame], share: float = _ONE_PLATFORM) -> bool:
+def one_platform(lists: Sequence[pd.DataFrame], share: float = ONE_PLATFORM) -> bool:
     """Whether nearly all ids of the shortest list are in every other, and mean the same there."""
     first, *others = map(GeneIds, lists)
     keys = [
