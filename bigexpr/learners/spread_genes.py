@@ -16,7 +16,7 @@ from bigexpr.learners.ridge_designs import (
 from bigexpr.outcomes.blocks import members, numbered
 
 # Small, steady differences are the first to go in another laboratory, and the likeliest to be luck.
-_FLOOR = 0.5  # added to each gene's variance, as a share of the median gene's
+_FLOOR = 0.25  # added to each gene's variance, as a share of the median gene's
 # A study's shift of a gene is shared by all of its samples, and does not average out as noise does.
 _BETWEEN_STUDIES = 10.0
 _REFERENCE_EVERY = 3

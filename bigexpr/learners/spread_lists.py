@@ -79,13 +79,13 @@ class ListFits:
             own *= roots.astype(np.float32)[:, None]
             basis = fit.basis.astype(np.float32)
             own -= basis.T @ (basis @ own)
-            solutions = _solved(own.T @ own, fit.targets.astype(np.float32) @ own, roots @ roots)
+            solutions = _solved(own.T @ own, fit.targets.astype(np.float32) @ own, len(values))
             return cls(places, (values @ solutions.astype(np.float32)), solutions, False)
         gram = pool.gram if isinstance(places, slice) else values @ values.T
         own = gram[np.ix_(rows, rows)] * np.outer(roots, roots)
         own = apart_from(fit.basis, apart_from(fit.basis, own).T)
         solutions = np.zeros((len(gram), len(PENALTIES)))
-        solutions[rows] = _solved(own, fit.targets, roots @ roots) * roots[:, None]
+        solutions[rows] = _solved(own, fit.targets, len(values)) * roots[:, None]
         return cls(places, gram @ solutions, solutions, True)
 
     def coefficients(self, pool: Pool, shares: np.ndarray) -> np.ndarray:
@@ -97,7 +97,8 @@ class ListFits:
         return coefficients
 
 
-def _solved(gram: np.ndarray, right: np.ndarray, n_samples: float) -> np.ndarray:
+def _solved(gram: np.ndarray, right: np.ndarray, n_samples: int) -> np.ndarray:
+    """`n_samples` is the cohort's, so that a fold shrinks as much as the whole that it stands for."""
     eigenvalues, vectors = np.linalg.eigh(gram.astype(float))
     eigenvalues = np.maximum(eigenvalues, 0)
     penalties = PENALTIES * (eigenvalues.sum() / n_samples or 1.0)

@@ -1,6 +1,6 @@
 """The `auto` recipe for survival and measurements: ridge fits to lists of genes, stacked.
 
-Prognosis is usually spread thinly over many genes, so ridge on all of them is half of the model to
+Prognosis is usually spread thinly over many genes, so ridge on all of them is most of the model to
 begin with. Short lists take over as far as inner cross-validation shows that a few genes carry
 the signal. Survival is fitted through its martingale residuals, so every fit is least squares;
 a Cox regression on the held-out scores then makes the result a log hazard ratio.
@@ -146,7 +146,7 @@ def _slope(cohort: Cohort, held_out: np.ndarray, whole: Adjustment, nuisance: np
     weighted = apart_from(whole.basis, held_out * whole.roots)
     sizes = (weighted @ weighted) * (whole.targets @ whole.targets)
     share = (weighted @ whole.targets) ** 2 / (sizes or 1.0)
-    chance = (1 - share) / max(weights.sum() - len(free) - 1, 1)
+    chance = 2 * (1 - share) / max(weights.sum() - len(free) - 1, 1)
     kept = max(1 - chance / share, 0) if share else 0
     scale = np.sqrt(whole.targets @ whole.targets / weights.sum())
     return factor * max(kept * slope, _LEAST_SLOPE * scale)
