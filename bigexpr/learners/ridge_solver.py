@@ -116,24 +116,25 @@ class _Line:
     def search(
         self, residuals: np.ndarray, curvatures: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Step lengths, with the derivatives there. Newton's method, kept within a bracket."""
+        """Step lengths, with the derivatives there: a Newton step, then secants in a bracket."""
         n_fits = len(self.scores)
         lengths, low, high = np.zeros(n_fits), np.zeros(n_fits), np.full(n_fits, np.inf)
         first = slopes = _dot(residuals, self.change) + self.pull
+        bends = _dot(curvatures * self.change, self.change) + self.stiffness
         going = np.ones(n_fits, dtype=bool)
         for _ in range(_MOST_TRIALS):
-            tried = lengths - slopes / (
-                _dot(curvatures * self.change, self.change) + self.stiffness
-            )
+            tried = lengths - slopes / bends
             tried = np.where((low <= tried) & (tried < high), tried, (low + high) / 2)
-            lengths[going] = tried[going]
+            moves, before = np.where(going, tried - lengths, 0), slopes
+            lengths = lengths + moves
             scores = self.scores[going] + lengths[going, None, None] * self.change[going]
             _, residuals[going], curvatures[going] = self.loss.evaluate(scores, self.weights[going])
             slopes = _dot(residuals, self.change) + self.pull + lengths * self.stiffness
-            low, high = np.where(slopes < 0, lengths, low), np.where(slopes < 0, high, lengths)
-            going &= np.abs(slopes) > _FLAT_ENOUGH * np.abs(first)
+            going &= (np.abs(slopes) > _FLAT_ENOUGH * np.abs(first)) & (moves != 0)
             if not going.any():
                 break
+            low, high = np.where(slopes < 0, lengths, low), np.where(slopes < 0, high, lengths)
+            bends[going] = np.maximum((slopes - before)[going] / moves[going], bends[going] / 100)
         return lengths[:, None, None], residuals, curvatures
 
 

@@ -98,7 +98,7 @@ class ListFits:
 
 
 def _solved(gram: np.ndarray, right: np.ndarray, n_samples: int) -> np.ndarray:
-    """`n_samples` is the cohort's, so that a fold shrinks as much as the whole that it stands for."""
+    """`n_samples` is the cohort's, so that a fold shrinks as much as the final fit does."""
     eigenvalues, vectors = np.linalg.eigh(gram.astype(float))
     eigenvalues = np.maximum(eigenvalues, 0)
     penalties = PENALTIES * (eigenvalues.sum() / n_samples or 1.0)
