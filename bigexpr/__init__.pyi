@@ -21,7 +21,9 @@ from .estimators.learners import ClusterEnsemble as ClusterEnsemble
 from .estimators.learners import ForestClassifier as ForestClassifier
 from .estimators.learners import KNNClassifier as KNNClassifier
 from .estimators.learners import SVMClassifier as SVMClassifier
-from .estimators.logistic_path_cv import LogisticPathCV as LogisticPathCV
+from .estimators.path_cv import CoxPathCV as CoxPathCV
+from .estimators.path_cv import LinearPathCV as LinearPathCV
+from .estimators.path_cv import LogisticPathCV as LogisticPathCV
 from .estimators.selectors import AnovaFilter as AnovaFilter
 from .estimators.selectors import ForestRanking as ForestRanking
 from .estimators.selectors import GeneClusters as GeneClusters

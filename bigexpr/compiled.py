@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+INNER_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -30,6 +32,14 @@ def scanning_kernel(function: Function) -> Function:
     They count no references, which would cost several times as much as their work.
     """
     return _compiled(function, forceinline=True, _nrt=False)
+
+
+def inner_kernel(function: Function) -> Function:
+    """As `vector_kernel`, for one that only kernels call and that makes no arrays.
+
+    With no way in from Python and no references to count, it is quicker to compile.
+    """
+    return register_jitable(**INNER_OPTIONS)(function)
 
 
 def _compiled(function: Function, **options: Any) -> Function:

@@ -1,19 +1,33 @@
-"""The `lasso` and `elastic-net` recipes: the logistic path, read at one standard error."""
+"""The learner of the `lasso` and `elastic-net` recipes: glmnet's path, for any outcome."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bigexpr import journal
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.fit import RecipeFit, Tuning
 from bigexpr.learners.learner import Fit, Learner, Linear
 from bigexpr.learners.linear import LinearClassifier, softmax
-from bigexpr.learners.path import PathFit, cross_validate_path
-from bigexpr.learners.path.entry import first_to_enter
+from bigexpr.learners.markers import screened_genes
+from bigexpr.learners.path import (
+    Cox,
+    Family,
+    Gaussian,
+    Logistic,
+    PathFit,
+    Problem,
+    cross_validate_path,
+    first_to_enter,
+)
+from bigexpr.outcomes.measurement import Measurement
+from bigexpr.outcomes.survival import Survival
 from bigexpr.stats.splits import donor_folds
 
 N_FOLDS = 10
-_PATIENCE = 15
+# Most of a path's time goes on its overfitted tail. With many samples the deviance is a smooth
+# curve, and its least is soon known.
+_PATIENCE, _SHORT_PATIENCE, _MANY_SAMPLES = 10, 3, 2000
 _PANEL_L1_RATIO = 0.01
 
 
@@ -25,19 +39,115 @@ class Path(Learner):
     screen: int | None = None
 
     def fit(self, cohort: Cohort, seed: int) -> Fit:
-        folds, codes = cohort.folds(N_FOLDS, seed), cohort.outcome.groups
+        folds = cohort.folds(N_FOLDS, seed)
+        n_folds = int(folds.max()) + 1
+        tested = np.equal.outer(np.arange(n_folds), folds)
+        # A lone donor can check no gene, so its path ends at the first step.
+        trained = ~tested if n_folds > 1 else tested
+        trainings = np.vstack([np.ones(len(cohort), bool), trained])
+        problem, genes, allowed = self._problem(cohort, trainings)
         path = cross_validate_path(
-            cohort.features, codes, folds, l1_ratio=self.l1_ratio, patience=_PATIENCE
+            problem,
+            list(zip(trained, tested, strict=True)),
+            allowed=allowed,
+            max_genes=None if n_folds > 1 else 0,
+            patience=_PATIENCE if len(cohort) < _MANY_SAMPLES else _SHORT_PATIENCE,
         )
-        n_folds, found = int(folds.max()) + 1, _classifier(path)
-        none = np.zeros((len(found.intercepts), cohort.covariates.shape[1]))
-        linear = Linear(found.genes, found.coefficients, found.intercepts, found.deviations, none)
-        held_out = _for_every_class(path.held_out_scores[path.index_1se].astype(float))
-        return Fit(linear, _method(path, n_folds, self.l1_ratio), _tuning(path, n_folds), held_out)
+        if path.caution:
+            journal.warn(path.caution)
+        family = problem.family
+        step = path.index_min if family.keeps_minimum else path.index_1se
+        used = path.coefficients[step].any(axis=0)
+        linear = Linear(
+            genes[path.genes[used]],
+            _for_every_class(path.coefficients, family)[step].compress(used, axis=1),
+            _for_every_class(path.intercepts, family)[step],
+            path.deviations[path.genes[used]],
+            _for_every_class(path.covariate_coefficients, family)[step],
+        )
+        return Fit(
+            linear,
+            self._method(path, family, n_folds, step),
+            _tuning(replace(path, genes=genes[path.genes]), family, n_folds, step),
+            _for_every_class(path.held_out_scores[step].astype(float), family),
+        )
 
     def best_genes(self, cohort: Cohort, trainings: np.ndarray, most: int) -> list[np.ndarray]:
-        codes = cohort.outcome.groups
-        return first_to_enter(cohort.features, codes, trainings, most, self.l1_ratio)
+        problem, genes, allowed = self._problem(cohort, trainings)
+        return [genes[first] for first in first_to_enter(problem, trainings, most, allowed)]
+
+    def _problem(
+        self, cohort: Cohort, trainings: np.ndarray
+    ) -> tuple[Problem, np.ndarray, np.ndarray | None]:
+        """With the positions of its genes in the cohort, and which of them each fit may use."""
+        genes, allowed = np.arange(cohort.matrix.n_genes), None
+        if self.screen is not None and self.screen < len(genes):
+            lists = screened_genes(cohort, trainings, self.screen)
+            # One gene stands in where no fit has any, as a problem needs a column.
+            genes = np.unique(np.concatenate(lists)) if any(map(len, lists)) else genes[:1]
+            allowed = np.array([np.isin(genes, own) for own in lists])
+            cohort = cohort.on(cohort.matrix.take_genes(genes))
+        problem = Problem.of(
+            cohort.features if cohort.matrix.in_memory else cohort.matrix,
+            _family(cohort),
+            l1_ratio=self.l1_ratio,
+            weights=cohort.outcome.weights(cohort.donors),
+            covariates=cohort.covariates.to_numpy(float),
+        )
+        return problem, genes, allowed
+
+    def _method(self, path: PathFit, family: Family, n_folds: int, step: int) -> str:
+        lasso = self.l1_ratio == 1
+        penalty = "A lasso" if lasso else f"An elastic-net (mixing {self.l1_ratio:g})"
+        rule = (
+            "the λ at which it was least ({:.3g}); with signal as weak as survival's, the "
+            "one-standard-error rule often leaves no gene."
+            if family.keeps_minimum
+            else "the largest λ within one standard error of the minimum ({:.3g})."
+        )
+        sentences = [
+            f"{penalty} {family.name} was fitted to standardised genes along "
+            f"{len(path.lambdas)} values of λ.",
+            "The covariates were not penalised." if path.covariate_coefficients.size else "",
+            f"The fit, and each of its folds, could use only the {self.screen:,} genes most "
+            "related to the outcome in its own training samples."
+            if self.screen
+            else "",
+            f"Within the training samples, {n_folds}-fold cross-validation of the deviance chose "
+            + rule.format(path.lambdas[step]),
+            path.caution,
+        ]
+        return " ".join(filter(None, sentences))
+
+
+def _family(cohort: Cohort) -> Family:
+    outcome = cohort.outcome
+    if isinstance(outcome, Survival):
+        return Cox(outcome.times, outcome.events, cohort.studies)
+    if isinstance(outcome, Measurement):
+        return Gaussian(outcome.values)
+    return Logistic(outcome.groups, len(outcome.blind_scores()))
+
+
+def _for_every_class(values: np.ndarray, family: Family) -> np.ndarray:
+    """With two classes the path has only the second's log odds on axis 1; the first's are zero."""
+    is_binomial = isinstance(family, Logistic) and family.n_scores == 1
+    return np.insert(values, 0, 0, axis=1) if is_binomial else values
+
+
+def _tuning(path: PathFit, family: Family, n_folds: int, step: int) -> Tuning:
+    return Tuning(
+        parameter="λ",
+        values=path.lambdas,
+        n_genes=path.n_genes,
+        cv_mean=path.cv_mean,
+        cv_se=path.cv_se,
+        index_best=path.index_min,
+        index_chosen=step,
+        n_folds=n_folds,
+        genes=path.genes,
+        coefficients=_for_every_class(path.coefficients, family),
+    )
 
 
 def fit_penalised(
@@ -51,17 +161,21 @@ def fit_penalised(
 ) -> RecipeFit:
     folds = donor_folds(codes, donors, N_FOLDS, seed)
     # With more samples than genes the path runs deep into overfitting, where most of its time goes.
-    patience = _PATIENCE if features.shape[0] > features.shape[1] else None
-    path = cross_validate_path(features, codes, folds, l1_ratio=l1_ratio, patience=patience)
+    patience = 15 if features.shape[0] > features.shape[1] else None
+    path = cross_validate_path(
+        Problem.of(features, Logistic(codes), l1_ratio=l1_ratio), folds, patience=patience
+    )
     n_folds, chosen = int(folds.max()) + 1, path.index_1se
-    method = _method(path, n_folds, l1_ratio)
+    method = Path(l1_ratio)._method(path, Logistic(codes), n_folds, chosen)
 
     final = path
     if max_genes is not None and path.n_genes[chosen] > max_genes:
         # Where the path has so few genes, it is shrunk too hard ever to call a small class.
         first = _order_of_entry(path)[:max_genes]
         panel = np.sort(path.genes[first])
-        final = cross_validate_path(features[:, panel], codes, folds, l1_ratio=_PANEL_L1_RATIO)
+        final = cross_validate_path(
+            Problem.of(features[:, panel], Logistic(codes), l1_ratio=_PANEL_L1_RATIO), folds
+        )
         final = replace(final, genes=panel[final.genes], deviations=path.deviations)
         chosen = int(_entry_steps(path)[first].max())
         method += (
@@ -71,40 +185,20 @@ def fit_penalised(
         )
 
     classifier = _classifier(final)
-    tuning = _tuning(path, n_folds)
+    tuning = _tuning(path, Logistic(codes), n_folds, path.index_1se)
     stability = path.fold_shares[chosen, np.searchsorted(path.genes, classifier.genes)]
-    scores = _for_every_class(final.held_out_scores[final.index_1se].astype(float))
+    scores = _both(final.held_out_scores[final.index_1se].astype(float))
     return RecipeFit(classifier, method, tuning, stability, softmax(scores))
 
 
-def _tuning(path: PathFit, n_folds: int) -> Tuning:
-    return Tuning(
-        parameter="λ",
-        values=path.lambdas,
-        n_genes=path.n_genes,
-        cv_mean=path.cv_mean,
-        cv_se=path.cv_se,
-        index_best=path.index_min,
-        index_chosen=path.index_1se,
-        n_folds=n_folds,
-        genes=path.genes,
-        coefficients=_for_every_class(path.coefficients),
-    )
-
-
 def _classifier(path: PathFit) -> LinearClassifier:
-    coefficients = _for_every_class(path.coefficients)[path.index_1se]
-    intercepts = _for_every_class(path.intercepts)[path.index_1se]
+    coefficients = _both(path.coefficients)[path.index_1se]
+    intercepts = _both(path.intercepts)[path.index_1se]
     used = coefficients.any(axis=0)
     genes = path.genes[used]
     return LinearClassifier(
         genes, coefficients.compress(used, axis=1), intercepts, path.deviations[genes], genes[:0]
     )
-
-
-def _for_every_class(values: np.ndarray) -> np.ndarray:
-    """With two classes the path has only the second's log odds on axis 1; the first's are zero."""
-    return np.insert(values, 0, 0, axis=1) if values.shape[1] == 1 else values
 
 
 def _entry_steps(path: PathFit) -> np.ndarray:
@@ -125,12 +219,5 @@ def _order_of_entry(path: PathFit) -> np.ndarray:
     return order[np.argsort(turns, kind="stable")]
 
 
-def _method(path: PathFit, n_folds: int, l1_ratio: float) -> str:
-    penalty = "A lasso" if l1_ratio == 1 else f"An elastic-net (mixing {l1_ratio:g})"
-    family = "logistic" if path.intercepts.shape[1] == 1 else "multinomial"
-    return (
-        f"{penalty} {family} regression was fitted to standardised genes along "
-        f"{len(path.lambdas)} values of λ. Within the training samples, {n_folds}-fold "
-        "cross-validation of the deviance chose the largest λ within one standard error of the "
-        f"minimum ({path.lambdas[path.index_1se]:.3g})."
-    )
+def _both(values: np.ndarray) -> np.ndarray:
+    return np.insert(values, 0, 0, axis=1) if values.shape[1] == 1 else values

@@ -1,108 +1,113 @@
-"""The features as the fits see them: centred, on each fit's scale, and copied only on demand."""
+"""The columns as the fits see them: centred, on each fit's scale, and copied only on demand."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from bigexpr.errors import InputError
-from bigexpr.learners.path import gene_kernels
-from bigexpr.learners.path.crew import Crew
+from bigexpr.learners.path.moments import CONSTANT, means_and_deviations, power_sums
+from bigexpr.learners.path.problem import Problem
 
 PADDING = 16  # samples are padded to a multiple of this: whole SIMD vectors, and one to spare
-CONSTANT = 1e-12  # a variance under this share of the mean square is rounding
-LEAST_VARIANCE = 1e-60  # below it, a gene's products with residuals underflow float32
 
 
-class Design:
-    """`training` is (fit, sample) and says who trains each fit; the first fit has everybody."""
+def padded(n_samples: int) -> int:
+    return (n_samples // PADDING + 1) * PADDING
+
+
+def with_everybody(problem: Problem, weights: np.ndarray) -> np.ndarray:
+    """(sample, 1 + fit) weights: first those of all samples, which give each column its unit."""
+    return np.column_stack([problem.weights / problem.weights.sum(), weights.T])
+
+
+class Design(ABC):
+    """The genes and then the covariates. A *row* is one class of one fit.
+
+    A design may watch only some of the genes. Steps are then taken on trust, in batches, and
+    `confirm` says how many of them stand.
+
+    Args:
+        weights: (fit, sample), each fit's adding up to 1.
+        allowed: (fit, gene) which genes each fit may use, if not all.
+        origin: (gene,) the values that `sums`, the genes' `power_sums`, were taken about.
+
+    Attributes:
+        means: (column,) over all samples, and `deviations` likewise.
+        centres: (column,) what `columns` have had taken off, before division by `deviations`.
+        columns: (slot, padded sample), with the covariates first.
+        free: (fit, column) true where there is no penalty and the column can be used.
+        gradients: (row, column) the least λ × l1_ratio that would keep each coefficient at 0.
+            It is 0 for one that is free, cannot be used, or is not watched.
+    """
 
     def __init__(
         self,
-        features: np.ndarray,
+        problem: Problem,
         weights: np.ndarray,
-        training: np.ndarray,
-        crew: Crew,
+        allowed: np.ndarray | None,
+        origin: np.ndarray,
+        sums: np.ndarray,
     ) -> None:
-        self.n_samples, self.n_genes = features.shape
-        self.n_padded = (self.n_samples // PADDING + 1) * PADDING
-        self._features, origin = _single_precision(features)
-        self._crew = crew
-        n_tiles = -(-self.n_genes // gene_kernels.TILE)
-        width = -(-n_tiles // crew.size) * gene_kernels.TILE
-        self._slabs = [(at, min(at + width, self.n_genes)) for at in range(0, self.n_genes, width)]
-
-        offsets, deviations = self._moments(weights, training)
-        self.means, self.deviations = origin + offsets[0], deviations[0]
+        covariates, self.n_genes = problem.covariates, problem.n_genes
+        self.n_samples, self.n_columns = len(covariates), len(problem.factors)
+        more = power_sums(covariates, with_everybody(problem, weights), covariates[0])
+        offsets, deviations = means_and_deviations(np.concatenate([sums, more], axis=2))
+        origin = np.concatenate([origin, covariates[0]])
+        self.means, self.deviations = origin + offsets[0], deviations[0].copy()
         # Intercepts absorb any centre. The mean in the fit where a gene varies least is near every
         # fit's mean, on that fit's scale; the overall mean is not, if an outlier is held out.
-        central = offsets[deviations.argmin(axis=0), np.arange(self.n_genes)]
-        self._centres = (self._features[0] + central).astype(np.float32)
-        self.centres = origin - self._features[0] + self._centres
-        # A gene that is constant in a fit feels no pull there, so it never becomes a candidate.
-        varies = (deviations**2 > CONSTANT * self.deviations**2) & (self.deviations > 0)
-        self._inverse_scales = np.zeros(deviations.shape, np.float32)
-        np.divide(1, deviations, out=self._inverse_scales, where=varies)
+        self.centres = origin + offsets[deviations.argmin(axis=0), np.arange(self.n_columns)]
+        self._centres = self.centres[: self.n_genes].astype(np.float32)
+        self.centres[: self.n_genes] = self._centres
 
-        # Rows that are never written take no memory.
-        self.columns = np.zeros((self.n_genes, self.n_padded), np.float32)
-        self._slots = np.full(self.n_genes, -1)
-        self._n_slots = 0
+        usable = (deviations[1:] ** 2 > CONSTANT * self.deviations**2) & (self.deviations > 0)
+        if allowed is not None:
+            usable[:, : self.n_genes] &= allowed
+        self.free = usable & (problem.factors == 0)
+        self._units = np.where(self.deviations > 0, self.deviations, 1)
+        self.scales = (deviations[1:] / self._units).astype(np.float32)
+        self._gradient_factors = np.zeros(usable.shape, np.float32)
+        penalised = usable & ~self.free
+        sizes = np.where(penalised, deviations[1:], 1) * problem.factors
+        np.divide(1, sizes, out=self._gradient_factors, where=penalised)
+        n_rows = len(weights) * problem.family.n_scores
+        self.gradients = np.zeros((n_rows, self.n_columns), np.float32)
 
-    def _moments(self, weights: np.ndarray, training: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(fit, gene) means less the first sample, and deviations."""
-        order = np.lexsort(training)
-        differs = np.diff(training[:, order], axis=1).any(axis=0)
-        bounds = np.flatnonzero(np.concatenate([[True], differs, [True]]))
-        shares = training[:, order[bounds[:-1]]] / (training * weights).sum(axis=1, keepdims=True)
-        moments = np.zeros((2, len(training), self.n_genes))
-        groups = order, bounds, np.ascontiguousarray(shares)
-        self._over_genes(gene_kernels.add_moments, weights, *groups, moments)
-        means, squares = moments
-        if not np.isfinite(squares[0]).all():
-            raise InputError(
-                f"Column {np.argmin(np.isfinite(squares[0])):,} of the features holds a missing, "
-                "infinite or huge value. Fill it in or drop the gene."
-            )
-        variances = squares - means**2
-        variances[variances < CONSTANT * squares + LEAST_VARIANCE] = 0
-        return means, np.sqrt(variances)
+        genes = self.n_genes
+        self.columns = np.zeros((covariates.shape[1], padded(self.n_samples)), np.float32)
+        standard = (covariates - self.centres[genes:]) / self._units[genes:]
+        self.columns[:, : self.n_samples] = standard.T
+        self._slots = np.append(np.full(genes, -1), np.arange(len(self.columns)))
 
-    def _over_genes(self, kernel: Callable[..., None], *arguments: np.ndarray) -> None:
-        self._crew.run(lambda slab: kernel(*slab, self._features, *arguments), self._slabs)
+    def slots(self, columns: np.ndarray) -> np.ndarray:
+        """The rows of `columns` that hold these."""
+        return self._slots[columns]
 
-    def measure_pulls(self, residuals: np.ndarray, rows: np.ndarray, pulls: np.ndarray) -> None:
-        """Fill these rows of `pulls` with the size of the loss's gradient on each fit's scale."""
-        self._over_genes(
-            gene_kernels.measure_pulls,
-            self._centres,
-            residuals,
-            rows,
-            self._inverse_scales,
-            pulls,
-        )
+    @abstractmethod
+    def measure(self, residuals: np.ndarray, rows: np.ndarray) -> None:
+        """Update these rows of `gradients` from the (row, padded sample) residuals."""
 
-    def slots(self, genes: np.ndarray) -> np.ndarray:
-        """The rows of `columns` that hold these genes, less `centres` and over `deviations`."""
-        new = np.unique(genes[self._slots[genes] < 0])
-        start, self._n_slots = self._n_slots, self._n_slots + len(new)
-        self._slots[new] = np.arange(start, self._n_slots)
-        gene_kernels.copy_columns(
-            self._features, new, self._centres, self.deviations, self.columns[start:]
-        )
-        return self._slots[genes]
+    def trust(self, residuals: np.ndarray, limits: np.ndarray, in_play: np.ndarray) -> bool:
+        """Note a step, at which no gradient should pass its row's limit. Can the batch go on?"""
+        return True
 
-    def penalty_scales(self, fits: np.ndarray, genes: np.ndarray) -> np.ndarray:
-        """What turns a coefficient of `columns` into the one that its fit penalises."""
-        return 1 / (self._inverse_scales[fits, genes] * self.deviations[genes])
+    def confirm(self) -> int:
+        """End the batch, and say how many of its last steps must be taken again."""
+        return 0
+
+    def refill(self, in_play: np.ndarray) -> None:  # noqa: B027
+        """Watch these columns, and those that the last batch showed likeliest to enter."""
+
+    def _give_slots(self, genes: np.ndarray) -> np.ndarray:
+        """Vacant rows of `columns` for these genes, which it grows to have."""
+        n_slots = max(len(self.columns), int(np.sum(self._slots >= 0)) + len(genes))
+        # In place, so that the old rows and a copy of them are never held together.
+        self.columns.resize((n_slots, self.columns.shape[1]), refcheck=False)
+        vacant = np.ones(n_slots, bool)
+        vacant[self._slots[self._slots >= 0]] = False
+        self._slots[genes] = slots = np.flatnonzero(vacant)[: len(genes)]
+        return slots
 
 
-def _single_precision(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A read-only float32 matrix that differs by a shift of each gene, and the first sample."""
-    origin = features[0].astype(np.float64)
-    if features.dtype == np.float32:
-        single = np.ascontiguousarray(features).view()
-    else:
-        with np.errstate(over="ignore", invalid="ignore"):  # refused once the moments show it
-            single = np.subtract(features, origin, out=np.empty(features.shape, np.float32))
-    single.flags.writeable = False
-    return single, origin
+def as_columns(block: np.ndarray, centres: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """(gene, sample) from (sample, gene)."""
+    return ((block - centres) * (1 / units).astype(np.float32)).T

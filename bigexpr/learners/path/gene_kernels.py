@@ -1,11 +1,11 @@
-"""Compiled passes over the (sample, gene) matrix, each serving every fit at once.
+"""The compiled pass over a (sample, gene) matrix in memory, which serves every fit at once.
 
 Each gene's result is summed in sample order, so it does not depend on how genes are shared out.
 """
 
 import numpy as np
 
-from bigexpr.compiled import kernel, vector_kernel
+from bigexpr.compiled import inner_kernel, vector_kernel
 
 TILE = 1024  # genes handled together, so that their sums stay in the processor's cache
 SAMPLE_BLOCK = 8
@@ -13,70 +13,22 @@ ROW_BLOCK = 3
 
 
 @vector_kernel
-def add_moments(
-    start: int,
-    stop: int,
-    features: np.ndarray,
-    weights: np.ndarray,
-    order: np.ndarray,
-    bounds: np.ndarray,
-    shares: np.ndarray,
-    moments: np.ndarray,
-) -> None:
-    """Add to `moments` (power, fit, gene) the weighted powers 1 and 2 of value minus first value.
-
-    `order[bounds[g]:bounds[g + 1]]` are the samples of group g, which counts `shares[fit, g]`.
-    """
-    sums = np.empty((2, TILE), np.float64)
-    for left in range(start, stop, TILE):
-        width = min(TILE, stop - left)
-        origin = features[0, left:]
-        for group in range(len(bounds) - 1):
-            for j in range(width):
-                sums[0, j] = sums[1, j] = 0.0
-            for position in range(bounds[group], bounds[group + 1]):
-                values, weight = features[order[position], left:], weights[order[position]]
-                for j in range(width):
-                    difference = np.float64(values[j]) - np.float64(origin[j])
-                    sums[0, j] += weight * difference
-                    sums[1, j] += weight * difference * difference
-            for power in range(2):
-                for fit in range(len(shares)):
-                    totals, share = moments[power, fit, left:], shares[fit, group]
-                    for j in range(width):
-                        totals[j] += share * sums[power, j]
-
-
-@kernel
-def copy_columns(
-    features: np.ndarray, genes: np.ndarray, centres: np.ndarray, units: np.ndarray, out: np.ndarray
-) -> None:
-    """Write these genes, centred and divided by their units, as the rows of `out`."""
-    for top in range(0, len(features), 16):
-        for row in range(len(genes)):
-            gene = genes[row]
-            centre, factor = centres[gene], 1 / units[gene]
-            for i in range(top, min(top + 16, len(features))):
-                out[row, i] = (features[i, gene] - centre) * factor
-
-
-@vector_kernel
-def measure_pulls(
+def measure_gradients(
     start: int,
     stop: int,
     features: np.ndarray,
     centres: np.ndarray,
     residuals: np.ndarray,
     rows: np.ndarray,
-    inverse_scales: np.ndarray,
-    pulls: np.ndarray,
+    factors: np.ndarray,
+    gradients: np.ndarray,
 ) -> None:
-    """Set `pulls[row, gene]` to |residuals[row] · centred gene| over the gene's scale in that fit.
+    """Set `gradients[row, gene]` to |residuals[row] · centred gene| times its factor in that fit.
 
     A row is one class of one fit. This is a matrix product, but BLAS cannot centre as it goes,
     without which float32 loses a gene of large mean; nor can its threads be limited per call.
     """
-    n_samples, n_classes = len(features), len(pulls) // len(inverse_scales)
+    n_samples, n_classes = len(features), len(gradients) // len(factors)
     centred = np.empty((SAMPLE_BLOCK, TILE), np.float32)
     sums = np.empty((len(rows) + ROW_BLOCK, TILE), np.float32)
     last = len(rows) - 1
@@ -104,12 +56,12 @@ def measure_pulls(
                         sum_c += c[i] * centred[i, j]
                     sums[row, j], sums[row + 1, j], sums[row + 2, j] = sum_a, sum_b, sum_c
         for row in range(len(rows)):
-            out, factors = pulls[rows[row], left:], inverse_scales[rows[row] // n_classes, left:]
+            out, factor = gradients[rows[row], left:], factors[rows[row] // n_classes, left:]
             for j in range(width):
-                out[j] = abs(sums[row, j]) * factors[j]
+                out[j] = abs(sums[row, j]) * factor[j]
 
 
-@kernel
+@inner_kernel
 def _eight(values: np.ndarray, row: int, at: int) -> tuple[float, ...]:
     """A tuple, unlike a slice, is kept in registers."""
     v = values[row, at:]
