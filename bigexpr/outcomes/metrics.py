@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import astuple, dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -152,10 +153,12 @@ def wilson_limits(shares: Any, n: Any, z: float = Z) -> tuple[np.ndarray, np.nda
     return np.clip(centre - half, 0, shares), np.clip(centre + half, shares, 1)
 
 
-def student(freedom: float) -> float:
-    """The 97.5% point of Student's t by Fisher's series, within 1% from 2 degrees of freedom."""
-    terms = [Z, 2.37227, 2.82250, 2.55585, 1.58953]
-    return sum(term / freedom**power for power, term in enumerate(terms))
+def student(freedom: float, share: float = 0.975) -> float:
+    """A quantile of Student's t, by Fisher's series: within 1% from 2 degrees of freedom."""
+    z = NormalDist().inv_cdf(share)
+    series = [[1], [1, 1], [5, 16, 3], [3, 19, 17, -15], [79, 776, 1482, -1920, -945]]
+    terms = [z * np.polyval(each, z * z) for each in series] / np.array([1, 4, 96, 384, 92160])
+    return float(np.polyval(terms[::-1], 1 / freedom))
 
 
 def normal_tail(z: float) -> float:

@@ -17,7 +17,7 @@ _LACKING = re.compile(
     r"neg(ative)?\b|\b(wt|wild ?type|unmutated|unmethylated|intact|alive|living|censored|survivors?"
     r"|mss|rd|latent|ltbi|inactive|stable|pre|before|off|minus|[a-z]?0+|n|f)\b"
 )
-_LESSER = re.compile(r"\b(low|lower|lo|good|mild|early)\b")
+_LESSER = re.compile(r"\b(low|lower|lo|good|mild|early|superficial|primary)\b")
 _DENIALS = ("non", "not", "no", "n", "un", "in", "a")
 
 

@@ -1,15 +1,15 @@
 """Limits that a new sample keeps to."""
 
-from statistics import NormalDist
-
 import numpy as np
+
+from bigexpr.outcomes.metrics import student
 
 
 def predictive_quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
     """The limit that a new value falls below with the chance `share`. Weights count donors.
 
     A new value is as likely to fall in any of the n + 1 gaps between n others. Beyond the outermost
-    value, where small cohorts need to go, the tail is taken to be normal.
+    value, where small cohorts need to go, the tail is that of a normal prediction interval.
     """
     order = np.argsort(values, kind="stable")
     values, weights, n = values[order], weights[order], weights.sum()
@@ -19,5 +19,5 @@ def predictive_quantile(values: np.ndarray, weights: np.ndarray, share: float) -
     if inside == share or n < 1.5:
         return limit
     deviation = np.sqrt(weights @ np.square(values - weights @ values / n) / (n - 1))
-    normal = NormalDist()
-    return float(limit + deviation * (normal.inv_cdf(share) - normal.inv_cdf(inside)))
+    beyond = student(n - 1, share) - student(n - 1, inside)
+    return float(limit + deviation * np.sqrt(1 + 1 / n) * beyond)
