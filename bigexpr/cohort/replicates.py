@@ -8,12 +8,12 @@ from bigexpr import cluster, journal
 from bigexpr.cohort.donors import join_donors
 from bigexpr.cohort.health import sample_health, usable_positions
 from bigexpr.cohort.sketches import middle_ranks, sketch, sketch_genes
-from bigexpr.cohort.specimens import Side, are_copies, are_replicates
+from bigexpr.cohort.specimens import Sketches, are_copies, are_replicates
 from bigexpr.errors import examples
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
 
-Verdict = Callable[[Side, Side, Unit], np.ndarray]
+Verdict = Callable[[Sketches, Sketches, Unit], np.ndarray]
 
 _LEAF = 512
 _N_TREES = 6
@@ -25,7 +25,7 @@ def check_samples(matrix: Matrix, donors: np.ndarray) -> tuple[np.ndarray, np.nd
     genes = sketch_genes(matrix.n_genes)
     health = np.empty((matrix.n_samples, 2), dtype=np.int64)
     shape = matrix.n_samples, genes.shape[1]
-    sketches, start = Side(np.empty(shape, np.float32), np.empty(shape, np.uint8)), 0
+    sketches, start = Sketches(np.empty(shape, np.float32), np.empty(shape, np.uint8)), 0
     for found in matrix.map_blocks(_check, matrix.unit, genes, description="Checking samples"):
         rows = slice(start, start := start + len(found[0]))
         health[rows], sketches.values[rows], sketches.ranks[rows] = found
@@ -59,25 +59,26 @@ def _check(block: np.ndarray, unit: Unit, genes: np.ndarray) -> tuple[np.ndarray
     return sample_health(block, unit), values, middle_ranks(values)
 
 
-def _specimens(sketches: Side, among: np.ndarray, unit: Unit, verdict: Verdict) -> np.ndarray:
+def _specimens(sketches: Sketches, among: np.ndarray, unit: Unit, verdict: Verdict) -> np.ndarray:
     """For each sample, the first of those that a chain of links joins it to.
 
     Each sample is tried against the nearest that it is not yet joined to, until that one fails.
     """
     specimens = np.arange(len(sketches.ranks))
+    # The highest ranks are the best measured, so they count most in the search.
+    points = np.rint(255 * np.linspace(0, 1, sketches.ranks.shape[1]) ** 4).astype(np.uint8)
+    points = points[sketches.ranks]
     n_trees = 1 if len(among) <= _LEAF else _N_TREES
-    trees = cluster.map_threads(_tree, range(n_trees), sketches.ranks, among)
+    trees = cluster.map_threads(_tree, range(n_trees), points, among)
     leaves = [leaf for tree in trees for leaf in tree]
     asking = np.isin(specimens, among)
     while asking.any():
-        nearest, best = specimens.copy(), np.full(len(specimens), -np.inf)
+        nearest, least = specimens.copy(), np.full(len(specimens), np.inf)
         asked = [leaf for leaf in leaves if asking[leaf].any()]
-        for rows, others, likeness in cluster.map_threads(
-            _nearest, asked, sketches.ranks, specimens, asking
-        ):
-            better = likeness > best[rows]
-            nearest[rows[better]], best[rows[better]] = others[better], likeness[better]
-        rows = np.flatnonzero(best > 0)
+        for rows, others, gaps in cluster.map_threads(_nearest, asked, points, specimens, asking):
+            closer = gaps < least[rows]
+            nearest[rows[closer]], least[rows[closer]] = others[closer], gaps[closer]
+        rows = np.flatnonzero(np.isfinite(least))
         pairs = np.column_stack([rows, nearest[rows]])
         batches = np.split(pairs, range(_LEAF, len(pairs), _LEAF))
         links = np.concatenate(list(cluster.map_threads(_links, batches, sketches, unit, verdict)))
@@ -86,43 +87,42 @@ def _specimens(sketches: Side, among: np.ndarray, unit: Unit, verdict: Verdict) 
     return specimens
 
 
-def _tree(seed: int, ranks: np.ndarray, among: np.ndarray) -> list[np.ndarray]:
-    return list(_leaves(ranks, among, np.random.default_rng(seed)))
+def _tree(seed: int, points: np.ndarray, among: np.ndarray) -> list[np.ndarray]:
+    return list(_leaves(points, among, np.random.default_rng(seed)))
 
 
 def _leaves(
-    ranks: np.ndarray, rows: np.ndarray, random: np.random.Generator
+    points: np.ndarray, rows: np.ndarray, random: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Halve the samples along the line between two of them, which seldom parts a close pair."""
     if len(rows) <= _LEAF:
         yield rows
         return
-    ends = ranks[random.choice(rows, 2, replace=False)].astype(np.float32)
+    ends = points[random.choice(rows, 2, replace=False)].astype(np.float32)
     parts = np.split(rows, range(_LEAF, len(rows), _LEAF))
-    along = np.concatenate([ranks[part].astype(np.float32) @ (ends[0] - ends[1]) for part in parts])
+    along = np.concatenate(
+        [points[part].astype(np.float32) @ (ends[0] - ends[1]) for part in parts]
+    )
     for half in np.array_split(rows[np.argsort(along, kind="stable")], 2):
-        yield from _leaves(ranks, half, random)
+        yield from _leaves(points, half, random)
 
 
 def _nearest(
-    leaf: np.ndarray, ranks: np.ndarray, specimens: np.ndarray, asking: np.ndarray
+    leaf: np.ndarray, points: np.ndarray, specimens: np.ndarray, asking: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A leaf's asking samples, the nearest of another specimen to each, and their correlation."""
+    """A leaf's asking samples, the nearest of another specimen to each, and a score of how far."""
     # Whole numbers this small multiply exactly, so the answer is the same on any machine.
-    centred = ranks[leaf].astype(np.float32)
-    centred -= (ranks.shape[1] - 1) // 2
-    lengths = np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred), 1))
+    own = points[leaf].astype(np.float32)
     rows = np.flatnonzero(asking[leaf])
-    likeness = (centred if len(rows) == len(leaf) else centred[rows]) @ centred.T
-    likeness /= lengths
-    likeness[specimens[leaf[rows], None] == specimens[leaf]] = -np.inf
-    nearest = likeness.argmax(axis=1)
-    return leaf[rows], leaf[nearest], likeness[np.arange(len(rows)), nearest] / lengths[rows]
+    gaps = (own if len(rows) == len(leaf) else own[rows]) @ own.T
+    np.subtract(np.einsum("ij,ij->i", own, own) / 2, gaps, out=gaps)
+    gaps[specimens[leaf[rows], None] == specimens[leaf]] = np.inf
+    nearest = gaps.argmin(axis=1)
+    return leaf[rows], leaf[nearest], gaps[np.arange(len(rows)), nearest]
 
 
-def _links(pairs: np.ndarray, sketches: Side, unit: Unit, verdict: Verdict) -> np.ndarray:
-    one, other = (Side(sketches.values[rows], sketches.ranks[rows]) for rows in pairs.T)
-    return pairs[verdict(one, other, unit)]
+def _links(pairs: np.ndarray, sketches: Sketches, unit: Unit, verdict: Verdict) -> np.ndarray:
+    return pairs[verdict(sketches.take(pairs[:, 0]), sketches.take(pairs[:, 1]), unit)]
 
 
 def _joined(specimens: np.ndarray, links: np.ndarray) -> np.ndarray:

@@ -13,12 +13,12 @@ from bigexpr.store.unit import Unit
 
 _FEWEST_VALUES = 24
 _FEWEST_RANKS = 100  # among fewer, two people's genes may fall in one order
-_FEWEST_LEVELS = 5
+_LEAST_SPREAD = 0.76  # of the variance of untied ranks, which two levels cannot reach
 _ROUNDING = 0.01  # of the interquartile range
 # How close two people come, in public cohorts of blood and of healthy organs. A pair must be
 # closer than this beyond doubt, which for a whole sketch means by about a third.
 _PEOPLE_RANK_SHIFT = 0.027
-_PEOPLE_LOG_RATIO = 0.09
+_PEOPLE_LOG_RATIO, _PEOPLE_SHARE_OF_SPREAD = 0.09, 0.15
 _PEOPLE_BEYOND_COUNTING = 0.15
 _BEYOND_DOUBT = 5.0  # as a normal deviate, since a compendium has millions of pairs
 _FEWEST_READS = 12  # below this, counting noise hides the difference between people
@@ -28,11 +28,14 @@ _LARGEST_SQUARE = 25  # so that a gene that only one of the two lacks does not d
 
 
 @dataclass(frozen=True)
-class Side:
-    """One sample of each pair: its sketch and that sketch's ranks."""
+class Sketches:
+    """Samples' sketches, and the ranks within each."""
 
     values: np.ndarray
     ranks: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Sketches":
+        return Sketches(self.values[rows], self.ranks[rows])
 
     @property
     def is_seen(self) -> np.ndarray:
@@ -40,27 +43,34 @@ class Side:
         return self.ranks > self.ranks.min(axis=1, keepdims=True)
 
     @property
+    def is_spread(self) -> np.ndarray:
+        untied = self.ranks.shape[1] ** 2 / 12
+        return self.ranks.var(axis=1, dtype=np.float32) > _LEAST_SPREAD * untied
+
+    @property
     def n_levels(self) -> np.ndarray:
         return 1 + np.count_nonzero(np.diff(np.sort(self.ranks.astype(np.int16))), axis=1)
 
 
-def are_copies(one: Side, other: Side, unit: Unit) -> np.ndarray:
+def are_copies(one: Sketches, other: Sketches, unit: Unit) -> np.ndarray:
     """The same measurement, perhaps rescaled, shifted, logged or rounded."""
+    by_first = np.sort(one.ranks.astype(np.int32) << 8 | other.ranks)
+    found = (np.diff(by_first & 255) >= 0).all(axis=1)
+    if not found.any():
+        return found
+    one, other = one.take(found), other.take(found)
     coarser, finer = np.sort([one.n_levels, other.n_levels], axis=0)
     n_seen = np.minimum(one.is_seen.sum(axis=1), other.is_seen.sum(axis=1))
     # Two people who are both rounded may have no two genes in opposite orders.
-    can_tell = (finer >= _FEWEST_RANKS) | (one.ranks == other.ranks).all(axis=1)
-    can_tell &= (coarser >= _FEWEST_LEVELS) & (n_seen >= _FEWEST_RANKS)
-    by_first = np.sort(one.ranks.astype(np.int32) << 8 | other.ranks)
-    in_order = (np.diff(by_first & 255) >= 0).all(axis=1)
-    found = in_order & can_tell
-    few = np.flatnonzero(in_order & ~can_tell & (coarser >= _FEWEST_VALUES))
-    if len(few):
-        found[few] = _lie_on_a_line(one.values[few], other.values[few])
+    is_proof = (finer >= _FEWEST_RANKS) | (one.ranks == other.ranks).all(axis=1)
+    is_proof &= one.is_spread & other.is_spread & (n_seen >= _FEWEST_RANKS)
+    if (few := ~is_proof & (coarser >= _FEWEST_VALUES)).any():
+        is_proof[few] = _lie_on_a_line(one.values[few], other.values[few])
+    found[found] = is_proof
     return found
 
 
-def are_replicates(one: Side, other: Side, unit: Unit) -> np.ndarray:
+def are_replicates(one: Sketches, other: Sketches, unit: Unit) -> np.ndarray:
     """Copies, or two measurements that agree as those of two people do not."""
     with np.errstate(all="ignore"):
         found = are_copies(one, other, unit) | _ranks_agree(one, other)
@@ -68,7 +78,7 @@ def are_replicates(one: Side, other: Side, unit: Unit) -> np.ndarray:
             x, y = to_linear(one.values, unit), to_linear(other.values, unit)
             both = (x > 0) & (y > 0)
             logs = np.log(np.where(both, x, 1)), np.log(np.where(both, y, 1))
-            close = _ratios_agree(logs[0] - logs[1], both & _upper_half(one, other)[0])
+            close = _ratios_agree(*logs, both & _upper_half(one, other)[0])
             if unit.base == "counts":
                 close |= _counts_agree(np.nan_to_num(x), np.nan_to_num(y))
             # Without this, any two samples of a featureless simulation would agree.
@@ -84,14 +94,14 @@ def _lie_on_a_line(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.nanmean(np.square(scaled(x) - scaled(y)), axis=1) < _ROUNDING**2
 
 
-def _upper_half(one: Side, other: Side) -> tuple[np.ndarray, np.ndarray]:
+def _upper_half(one: Sketches, other: Sketches) -> tuple[np.ndarray, np.ndarray]:
     """The better-measured half of the sets that either has seen, and how many were seen."""
     n_seen = (one.is_seen | other.is_seen).sum(axis=1, keepdims=True)
     places = one.ranks.astype(np.int16) + other.ranks
     return places >= (2 * one.ranks.shape[1] - n_seen).astype(np.int16), n_seen[:, 0]
 
 
-def _ranks_agree(one: Side, other: Side) -> np.ndarray:
+def _ranks_agree(one: Sketches, other: Sketches) -> np.ndarray:
     upper, n_seen = _upper_half(one, other)
     # A saturated array has the same largest value in many sets.
     highest = (side.ranks == side.ranks.max(axis=1, keepdims=True) for side in (one, other))
@@ -101,8 +111,12 @@ def _ranks_agree(one: Side, other: Side) -> np.ndarray:
     return _is_below_one(np.square(shifts), upper) & (2 * upper.sum(axis=1) >= _FEWEST_RANKS)
 
 
-def _ratios_agree(log_ratios: np.ndarray, used: np.ndarray) -> np.ndarray:
-    return _is_below_one(np.square(_centred(log_ratios, used) / _PEOPLE_LOG_RATIO), used)
+def _ratios_agree(x: np.ndarray, y: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """From logarithms. The genes' own spread bounds the limit, in case they were logged twice."""
+    x, y = _centred(x, used), _centred(y, used)
+    spread = (x * y).sum(axis=1, keepdims=True) / used.sum(axis=1, keepdims=True)
+    limit = np.clip(_PEOPLE_SHARE_OF_SPREAD**2 * spread, 0, _PEOPLE_LOG_RATIO**2)
+    return _is_below_one(np.square(x - y) / limit.astype(np.float32), used)
 
 
 def _counts_agree(x: np.ndarray, y: np.ndarray) -> np.ndarray:
