@@ -11,6 +11,7 @@ import numpy as np
 
 from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.outcome import Outcome
+from bigexpr.stats.two_way import class_and_study_effects
 
 _DEFAULTS_WORTH = 2  # studies, against those that training saw
 _NOISE_WORTH = 4  # samples: training's noise, against that seen in the laboratory
@@ -77,8 +78,8 @@ class ScoreProfile:
 
         # Until studies show otherwise, a laboratory may move scores as far as they spread.
         wide = max(_mean_square(scores - scores.mean(axis=0)), noise)
-        variances = _CLASS_SHIFT**2 * noise + noise / sizes
-        centres, shifts = _class_and_study_effects(means, group, study, variances, wide)
+        weights = 1 / (_CLASS_SHIFT**2 * noise + noise / sizes)
+        centres, shifts = class_and_study_effects(means, np.eye(k)[group], study, weights, 1 / wide)
         misfit = _mean_square(means - centres[group] - shifts[study]) * len(cells)
         spare = max(len(cells) - len(centres) - len(shifts) + 1, 0)
         excess = max(misfit - spare * float(np.mean(noise / sizes)), 0) if spare else 0
@@ -141,22 +142,6 @@ def _shift(profile: ScoreProfile, moved: np.ndarray, variance: float) -> Shift:
         offsets, errors = np.array([[0, -amount], [0, error * 2**0.5]])
         return Shift(offsets, errors, amount, error * 2**0.5, deviations)
     return Shift(-moved, np.full(k, error), amount, error * 2**0.5, deviations)
-
-
-def _class_and_study_effects(
-    means: np.ndarray, group: np.ndarray, study: np.ndarray, variances: np.ndarray, prior: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted least squares on cells' means. The prior parts a class from a study of it alone."""
-    design = np.eye(means.shape[1])[group]
-    weights = 1 / variances
-    totals = np.bincount(study, weights)[:, None] + 1 / prior
-    both = np.column_stack([design, means])
-    by_study = np.zeros((len(totals), both.shape[1]))
-    np.add.at(by_study, study, weights[:, None] * both)
-    normal = (design.T * weights) @ (both - (by_study / totals)[study])
-    centres = np.linalg.lstsq(*np.hsplit(normal, 2), rcond=None)[0]
-    of_classes, of_means = np.hsplit(by_study / totals, 2)
-    return centres, of_means - of_classes @ centres
 
 
 def _cells(

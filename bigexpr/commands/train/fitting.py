@@ -10,7 +10,6 @@ from bigexpr.commands.train.plan import PRINTED_RECIPE, Plan
 from bigexpr.commands.train.profiling import profile_training
 from bigexpr.errors import InputError
 from bigexpr.learners.fit import RecipeFit
-from bigexpr.learners.markers import find_markers
 from bigexpr.model.frozen import Inputs, Model
 from bigexpr.recipes.catalogue import fit_recipe
 from bigexpr.stats.anova import ClassMoments, matrix_moments
@@ -158,9 +157,7 @@ def _input_genes(
     if not (moments.pooled_deviations()[genes] > 0).any():
         raise InputError("No gene varies among the training samples. Check the matrix.")
     if n_screened is not None and n_screened < len(genes):
-        among = ClassMoments(*(part[:, genes] for part in vars(moments).values()))
-        markers = find_markers(among, n_screened, features.unit.is_sequencing)
-        best = np.sort(genes[markers.genes[:n_screened]])
+        best = np.sort(genes[np.argsort(-moments.f_statistics()[genes])[:n_screened]])
         journal.changed("gene", ids[np.setdiff1d(genes, best)], "screened out (see --screen)")
         genes = best
         sentences.append(
