@@ -3,6 +3,7 @@
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
@@ -144,7 +145,8 @@ class Computed(Source):
 
 
 def _is_persisted(values: Any) -> bool:
-    return "distributed" in sys.modules and bool(sys.modules["distributed"].futures_of(values))
+    # Imported again, to wait for any other thread that is halfway through importing it.
+    return "distributed" in sys.modules and bool(import_module("distributed").futures_of(values))
 
 
 def _compute(block: Any) -> np.ndarray:
