@@ -5,16 +5,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from bigexpr import locations
 from bigexpr.errors import InputError, suggest
-from bigexpr.formats.frames import ArrayGrid
-from bigexpr.formats.grid import Grid, Piece, id_frame
+from bigexpr.formats.frames import text_frame
+from bigexpr.formats.grid import ArrayGrid, Grid, Piece
+from bigexpr.formats.hdf5 import open_hdf5
 from bigexpr.formats.streams import damage_reported
-from bigexpr.formats.tables import text_cells
-
-HDF5_MAGIC = b"\x89HDF"
 
 
 @dataclass(kw_only=True)
@@ -67,23 +63,18 @@ def _facts(obs: Any, var: Any, unit: Any, layer: str | None, name: str) -> dict[
     return {
         "name": name,
         "how": "AnnData, " + ("X" if layer is None else f"layer {layer!r}"),
-        "columns": _as_text(var),
-        "rows": _as_text(obs),
+        "columns": text_frame(var),
+        "rows": text_frame(obs),
         "n_rows": len(obs),
         "samples_are_rows": True,
         "unit": unit if isinstance(unit, str) and layer is None else None,
     }
 
 
-def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    return id_frame(text_cells(frame.index), {str(c): text_cells(frame[c]) for c in frame})
-
-
 @contextmanager
 def _opened(location: str, is_zarr: bool) -> Iterator[tuple[Any, Any]]:
     name = locations.shown(location)
     try:
-        import h5py
         from anndata import io
     except ImportError:
         raise InputError(f"Reading {name} needs anndata: pip install 'bigexpr[anndata]'") from None
@@ -93,7 +84,5 @@ def _opened(location: str, is_zarr: bool) -> Iterator[tuple[Any, Any]]:
 
             root = zarr.open_group(locations.absolute(location), mode="r")
         else:
-            root = stack.enter_context(
-                h5py.File(stack.enter_context(locations.open_input(location)))
-            )
+            root = stack.enter_context(open_hdf5(location))
         yield root, io

@@ -30,12 +30,15 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 @dataclass(frozen=True)
 class Dialect:
-    """`settled` is false where the first lines held only whole numbers."""
+    """`settled` is false where the first lines held only whole numbers, and `points_in_doubt`
+    where they did not rule out points between thousands.
+    """
 
     delimiter: str
     decimal: str = "."
     grouped: bool = False
     settled: bool = True
+    points_in_doubt: bool = False
 
     def number(self, cell: str) -> float | None:
         """The cell's value, NaN if it is missing, or None if it is no number."""
@@ -121,9 +124,12 @@ def find_dialect(delimiter: str, numbers: Iterable[str], name: str) -> Dialect:
     """Tell decimal marks from separators of thousands, by the first rows' numbers."""
     cells = set(map(_as_typed, set(numbers)))
     marked = {mark: [cell for cell in cells if mark in cell] for mark in ".,"}
-    if not marked["."] and not marked[","]:
-        return Dialect(delimiter, "," if delimiter == ";" else ".", settled=False)
     whole = [cell.lstrip("+-") for cell in cells if "." not in cell and "," not in cell]
+    # Where points mark thousands, commas mark decimals, and so do not part cells.
+    in_doubt = delimiter != "," and all(len(cell) < 4 for cell in whole)
+    if not marked["."] and not marked[","]:
+        decimal = "," if delimiter == ";" else "."
+        return Dialect(delimiter, decimal, settled=False, points_in_doubt=in_doubt)
     for mark, other in _OTHER_MARK.items():
         found = marked[mark]
         if not found or not all(map(_WITH_GROUPS[mark].fullmatch, found)):
@@ -132,11 +138,14 @@ def find_dialect(delimiter: str, numbers: Iterable[str], name: str) -> Dialect:
             continue
         # Whoever pads 1,230 to three decimals would not leave 7 bare.
         padded = any(cell != "0" for cell in whole) and any(cell[-1] == "0" for cell in found)
-        if padded or any(cell.count(mark) > 1 or other in cell for cell in found):
+        continental = mark == "." and delimiter == ";" and len(whole) > len(found)
+        if padded or continental or any(cell.count(mark) > 1 or other in cell for cell in found):
             return Dialect(delimiter, other, grouped=True)
         if mark == "," and delimiter != ";" and not marked["."]:
             raise InputError(
                 f"{name}: the comma in {min(found)!r} may mark decimals or thousands. "
                 "Save the file with decimal points, and nothing between thousands."
             )
+        if mark == "." and not marked[","] and len(whole) > 2:
+            return Dialect(delimiter, points_in_doubt=in_doubt)
     return Dialect(delimiter, "," if len(marked[","]) > len(marked["."]) else ".")

@@ -1,9 +1,8 @@
 """A matrix in delimited text, streamed in blocks of whole lines."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,71 +10,20 @@ import pandas as pd
 
 from bigexpr import cluster, journal, locations
 from bigexpr.errors import InputError
-from bigexpr.formats import limits
 from bigexpr.formats.buffers import Buffers
-from bigexpr.formats.cells import COMMENT_MARKS
+from bigexpr.formats.cells import split
 from bigexpr.formats.encoding import decode
-from bigexpr.formats.grid import Findings, Grid, Piece, id_frame
+from bigexpr.formats.grid import JUDGED_ROWS, Columns, Findings, Grid, Piece, id_frame
+from bigexpr.formats.head import Head, rest_of_line
 from bigexpr.formats.layout import Layout
 from bigexpr.formats.line_kernels import EMPTY, LABEL, SKIPPED
 from bigexpr.formats.line_parser import BadLineError, LineParser
 from bigexpr.formats.read_ahead import read_ahead
+from bigexpr.formats.roles import Roles
 from bigexpr.formats.streams import open_content
 
 BLOCK_BYTES = 2**22
-_HEAD_LINES, _HEAD_BYTES, _LONG_LINES, _PREAMBLE_LINES = 100, 2**16, 5, 100_000
-
-
-@dataclass(frozen=True)
-class Head:
-    """A file's first lines, where each (and the next) starts, and `Content`'s facts."""
-
-    location: str
-    lines: list[str]
-    starts: list[int]
-    size: int
-    packing: tuple[str, ...]
-    held: bytes | None
-
-    @property
-    def name(self) -> str:
-        return locations.shown(self.location)
-
-
-def read_head(location: str) -> Head:
-    name = locations.shown(location)
-    with open_content(location) as content:
-        mark = content.stream.tell()
-        lines: list[bytes] = []
-        n_lines = n_bytes = n_long = total = 0
-        while n_lines < _HEAD_LINES and n_long < _LONG_LINES and len(lines) < _PREAMBLE_LINES:
-            if total > 2 * limits.LINE_BYTES or not (line := _rest_of_line(content.stream, name)):
-                break
-            lines.append(line)
-            total += len(line)
-            if line.strip(b' \t\r\n,;"') and not line[:2].decode("latin-1").startswith(
-                COMMENT_MARKS
-            ):
-                n_lines, n_bytes = n_lines + 1, n_bytes + len(line)
-                n_long += n_bytes > _HEAD_BYTES
-                _check_width(line, name)
-    if not lines:
-        raise InputError(f"{name} is empty.")
-    starts = list(accumulate(map(len, lines), initial=mark))
-    text = decode(b"".join(lines)).split("\n")[: len(lines)]
-    return Head(location, text, starts, content.size, content.packing, content.held)
-
-
-def _check_width(line: bytes, name: str) -> None:
-    if len(line) > limits.GENES and max(map(line.count, b"\t,;| ")) > limits.GENES + 100:
-        raise InputError(f"{name} has more than {limits.GENES:,} columns, the most bigexpr reads.")
-
-
-def _rest_of_line(stream: Any, name: str) -> bytes:
-    line = stream.readline(limits.LINE_BYTES)
-    if len(line) == limits.LINE_BYTES:
-        raise InputError(f"{name} has a line of more than 256 MB, the most that bigexpr reads.")
-    return line
+_JUDGED_CELLS, _JUDGED_BYTES = 20_000, 2**21
 
 
 @dataclass(frozen=True)
@@ -95,6 +43,7 @@ class TextGrid(Grid):
     held: bytes | None
     labels: list[str]
     declared_rows: int | None = None
+    end_mark: bytes = b""
 
     @classmethod
     def of(cls, head: Head, layout: Layout, first_rows: list[list[str]], **more: Any) -> Any:
@@ -108,19 +57,27 @@ class TextGrid(Grid):
         start = head.starts[layout.first_line]
         line_bytes = (head.starts[-1] - start) / (len(head.lines) - layout.first_line)
         rows = id_frame([row[roles.ids] for row in first_rows])
-        numbered = ["row numbers skipped"] * bool((slots[: roles.ids] == SKIPPED).any())
+        numbered = ["row numbers skipped"] * bool(
+            SKIPPED in slots[: roles.ids] and not roles.skipped
+        )
+        traits = {name: [row[at] for at in roles.values] for name, row in layout.traits.items()}
+        said = [f"{h} ({m})" for h, m in zip(headings, layout.measures, strict=False)] or headings
+        # A workbook's numbers were never written with separators.
+        dialect = replace(layout.dialect, points_in_doubt=False) if head.held else layout.dialect
         facts = {
             "how": ", ".join([str(layout.dialect)] * (not head.held) + [*head.packing, *numbered]),
-            "columns": id_frame([headings[at] for at in roles.values]),
+            "columns": id_frame([headings[at] for at in roles.values], traits),
             "labels": [headings[at] for at in labels],
-            "annotation": [headings[at] or f"column {at + 1}" for at in roles.annotation],
+            "annotation": [
+                said[at] or f"column {at + 1}" for at in sorted(roles.annotation + roles.skipped)
+            ],
         }
         return cls(
             name=head.name,
             rows=rows.rename_axis(headings[roles.ids]),
             n_rows=max(int((head.size - start) / line_bytes), len(first_rows), 1),
             location=locations.absolute(head.location),
-            parser=LineParser(layout.dialect, slots, headings, labels.index(roles.ids)),
+            parser=LineParser(dialect, slots, headings, labels.index(roles.ids)),
             body=Span(start, head.size),
             first_line=layout.first_line,
             is_plain=not head.packing,
@@ -153,7 +110,7 @@ class TextGrid(Grid):
         with locations.open_input(self.location) as file:
             file.seek(span.start - (span.start > self.body.start))
             if span.start > self.body.start:
-                _rest_of_line(file, self.name)
+                rest_of_line(file, self.name)
             yield from map(self._parsing(), self._blocks(file, span.stop - file.tell()))
 
     def spans(self, n_bytes: int) -> list[Span]:
@@ -188,26 +145,45 @@ class TextGrid(Grid):
     def _blocks(self, stream: Any, n_bytes: int = 2**62) -> Iterator[np.ndarray]:
         # Room for the rest of the last line.
         buffers, spare = Buffers(), min(32 * len(self.parser.slots), BLOCK_BYTES) + 1024
+        ended = False
         while n_bytes > 0:
             block = buffers.empty(BLOCK_BYTES + spare, np.uint8)
             if not (filled := stream.readinto(block[: min(BLOCK_BYTES, n_bytes)].data)):
                 return
             if block[filled - 1] != ord("\n"):
-                rest = _rest_of_line(stream, self.name).removesuffix(b"\n") + b"\n"
+                rest = rest_of_line(stream, self.name).removesuffix(b"\n") + b"\n"
                 if len(rest) > spare:
                     block = np.concatenate([block[:filled], np.empty(len(rest), np.uint8)])
                 block[filled : filled + len(rest)] = np.frombuffer(rest, np.uint8)
                 filled += len(rest)
             n_bytes -= filled
+            if self.end_mark and not ended:
+                ended = self.end_mark in block[max(filled - 2**20, 0) : filled].tobytes()
+                if not ended and not stream.peek(1):
+                    raise InputError(
+                        f"{self.name} is cut short: it lacks its last line, "
+                        f"{self.end_mark.decode()}. Download it again."
+                    )
             yield block[:filled]
 
     def all_rows(self, findings: Findings) -> pd.DataFrame:
+        self.check_points(findings)
         n_found = findings.n_rows + len(findings.left_out)
         if self.declared_rows not in (None, n_found):
             raise InputError(
                 f"{self.name} declares {self.declared_rows:,} rows and has {n_found:,}. It may be "
                 "cut short: copy it again, or correct the declared number."
             )
+        return self.labels_in(findings)
+
+    def check_points(self, findings: Findings) -> None:
+        if findings.points:
+            raise InputError(
+                f"{self.name}: the point in {findings.points!r} may mark decimals or thousands. "
+                "Save the file with nothing between thousands, or with four decimals."
+            )
+
+    def labels_in(self, findings: Findings) -> pd.DataFrame:
         cells = decode(findings.labels).split("\n")[:-1]
         if not findings.labels.isascii():
             cells = [cell.strip() for cell in cells]
@@ -215,3 +191,26 @@ class TextGrid(Grid):
         ids = columns.pop(self.parser.id_label)
         headings = [h for at, h in enumerate(self.labels) if at != self.parser.id_label]
         return id_frame(ids, dict(zip(headings, columns, strict=True)))
+
+
+def text_columns(head: Head, layout: Layout, first_rows: list[list[str]]) -> Columns:
+    grid = partial(_grid_under, head, layout, first_rows)
+    return Columns(
+        layout.headings, layout.roles, partial(_numbers, head, layout), grid, layout.measures
+    )
+
+
+def _grid_under(head: Head, layout: Layout, first_rows: list[list[str]], roles: Roles) -> Grid:
+    return TextGrid.of(head, replace(layout, roles=roles), first_rows)
+
+
+def _numbers(head: Head, layout: Layout, positions: list[int]) -> np.ndarray:
+    with open_content(head.location, head.held) as content:
+        content.stream.read(head.starts[layout.first_line] - content.stream.tell())
+        text = content.stream.read(_JUDGED_BYTES).decode("latin-1")
+    lines = text.split("\n", JUDGED_ROWS)[:-1]
+    lines = max(lines, head.lines[layout.first_line :], key=len)[: _JUDGED_CELLS // len(positions)]
+    rows = (split(line, layout.dialect.delimiter) for line in lines)
+    cells = [row[at] for row in rows if len(row) >= len(layout.headings) for at in positions]
+    numbers = {cell: layout.dialect.number(cell) for cell in set(cells)}
+    return np.array([numbers[cell] for cell in cells], float).reshape(-1, len(positions))

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from bigexpr import journal, locations
 from bigexpr.errors import InputError
+from bigexpr.formats.archives import TAR_NAME, is_tar, unpack_tar
 from bigexpr.formats.streams import split_part
 from bigexpr.locations import Location
 
@@ -21,12 +22,20 @@ _RESULTS = [
         r"abundance\.tsv",
         r"ReadsPerGene\.out\.tab",
         r"\.isoforms\.results",
+        r"\.mtx",
+        r"\.rcc",
+        r"gene_abund\w*\.(tab|txt|tsv)",
+        r"genes\.fpkm_tracking",
     )
 ]
 _NOT_DATA = re.compile(
-    r"/(readme|manifest|metadata|annotations|samples?|sample_?sheet|coldata)(\.\w+)*$"
+    r"/(readme|filelist|manifest|metadata|annotations|samples?|sample_?sheet|coldata)(\.\w+)*$"
     r"|\.(log|json|md|summary|md5|html|pdf|png|bam|bai|sh|r|py|ya?ml|parcel)$|/logs?/",
     re.IGNORECASE,
+)
+_ID_LIST = re.compile(r"((features|genes|barcodes|samples|cells)\.t(sv|xt)|_rows|_cols)" + _PACKED)
+_PART = re.compile(
+    r"(/(part|data|chunk)[._-]?\d[^/]*|=[^/]*/[^/]*|/[\da-f-]{32,}[^/]*|/\d+)\.(parquet|parq|pq)$"
 )
 
 
@@ -47,12 +56,13 @@ def holds(folder: Location, *names: str) -> bool:
 def files_of(location: str, side_files: Collection[str] = ()) -> list[str]:
     """The location itself, unless it is a folder or a glob. `side_files` are never among them.
 
-    A Zarr folder counts as one file, and is given with a slash at its end.
+    A Zarr folder or a folder of Parquet parts counts as one file, and has a slash at its end.
+    A tar archive counts as a folder.
     """
     remote = locations.is_remote(location)
     local = locations.absolute(split_part(location)[0])
     if location.startswith(("http:", "https:")) or (not remote and os.path.isfile(local)):  # noqa: PTH113
-        return [location]
+        return _spelled_out(location)
     system, path = locations.filesystem(location)
     with locations.reaching(location):
         if system.isdir(path):
@@ -61,19 +71,36 @@ def files_of(location: str, side_files: Collection[str] = ()) -> list[str]:
             matches = system.glob(path, detail=True)
             matches = {m: about for m, about in matches.items() if "/." not in m[m.rfind("/") :]}
         else:
-            return [location]
+            return _spelled_out(location)
         spelled = system.unstrip_protocol if remote else str
-        found = []
+        found: list[str] = []
         for match, about in sorted(matches.items()):
             if about["type"] != "directory":
-                found.append(match)
-            elif is_zarr(spelled(match)):
-                found.append(f"{match}/")
+                found += (
+                    _spelled_out(spelled(match)) if TAR_NAME.search(match) else [spelled(match)]
+                )
+            elif is_zarr(spelled(match)) or parquet_parts(spelled(match)):
+                found.append(f"{spelled(match)}/")
             else:
-                found += _results(sorted(system.find(match)), match, side_files)
-    if not (files := [file for file in map(spelled, found) if file not in side_files]):
+                found += map(spelled, _results(sorted(system.find(match)), match, side_files))
+    if not (files := [file for file in found if file not in side_files]):
         raise InputError(f"There are no expression files in {locations.shown(location)}.")
     return files
+
+
+def _spelled_out(file: str) -> list[str]:
+    return files_of(unpack_tar(file)) if split_part(file)[1] is None and is_tar(file) else [file]
+
+
+def parquet_parts(folder: str) -> list[str]:
+    """The files in order, if they are one table as Spark, Dask, Arrow or DuckDB cut it up."""
+    system, path = locations.filesystem(folder)
+    with locations.reaching(folder):
+        files = [file for file in system.find(path) if not re.search(r"/[._]", file[len(path) :])]
+    if not all(_PART.search(file[len(path) :]) for file in files):
+        return []
+    files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(12), file))
+    return list(map(system.unstrip_protocol, files)) if locations.is_remote(folder) else files
 
 
 def _results(files: list[str], folder: str, side_files: Collection[str]) -> list[str]:
@@ -83,6 +110,8 @@ def _results(files: list[str], folder: str, side_files: Collection[str]) -> list
             break
     else:
         chosen = [file for file, inner in within.items() if not _NOT_DATA.search(inner)]
-    passed_over = sorted(within.keys() - {*chosen, *side_files})
+    has_lists = any(".mtx" in within[file] for file in chosen)
+    lists = [file for file in within if has_lists and _ID_LIST.search(file)]
+    passed_over = sorted(within.keys() - {*chosen, *lists, *side_files})
     journal.changed("other file", passed_over, "not read")
     return chosen

@@ -2,11 +2,13 @@
 
 from bigexpr.errors import InputError
 from bigexpr.formats import cells
-from bigexpr.formats.delimited import Head, TextGrid
+from bigexpr.formats.delimited import TextGrid
 from bigexpr.formats.grid import Grid, id_frame
+from bigexpr.formats.head import Head
 from bigexpr.formats.layout import find_layout
 
 _COLUMNS = {"title": "title", "source_name_ch1": "source_name", "platform_id": "platform"}
+_END = b"!series_matrix_table_end"
 
 
 def is_series_matrix(head: Head) -> bool:
@@ -23,7 +25,7 @@ def series_grid(head: Head) -> Grid:
             "Download the series' supplementary counts from GEO, and give those."
         )
     layout, rows = find_layout(head.lines, head.name)
-    grid = TextGrid.of(head, layout, rows, samples_are_rows=False)
+    grid = TextGrid.of(head, layout, rows, samples_are_rows=False, end_mark=_END)
     described = [
         cells.split(line, layout.dialect.delimiter)
         for line in head.lines

@@ -1,6 +1,6 @@
 """What every format is read as: named columns, and rows of values that arrive piece by piece."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bigexpr.errors import InputError
+from bigexpr.formats.roles import Roles
 
 PIECE_VALUES = 2**19
+JUDGED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Findings:
         labels: for text, the rows' ids and annotation cells, each followed by a line feed.
         left_out: the ids of summary rows, which are not among the rows.
         narrow: whether float32 gives back every digit.
+        summed: the ids whose several rows were made one.
+        points: the first cell whose point may mark thousands; None once any shows a decimal.
     """
 
     n_rows: int = 0
@@ -29,6 +33,8 @@ class Findings:
     lowest: float = np.inf
     highest: float = -np.inf
     n_missing: int = 0
+    points: str | None = ""
+    summed: tuple[bytes, ...] = ()
 
     @classmethod
     def of(
@@ -45,6 +51,7 @@ class Findings:
 
     @classmethod
     def total(cls, parts: Sequence["Findings"]) -> "Findings":
+        points = [part.points for part in parts]
         return cls(
             sum(part.n_rows for part in parts),
             b"".join(part.labels for part in parts),
@@ -53,6 +60,8 @@ class Findings:
             min((part.lowest for part in parts), default=np.inf),
             max((part.highest for part in parts), default=-np.inf),
             sum(part.n_missing for part in parts),
+            None if None in points else next(filter(None, points), ""),
+            tuple(name for part in parts for name in part.summed),
         )
 
     @property
@@ -66,6 +75,24 @@ class Piece:
 
     values: np.ndarray
     findings: Findings
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table's columns as the user sees them, before it is settled which of them hold values.
+
+    Attributes:
+        roles: as the headings and the first cells suggest.
+        numbers: gives the first rows of these columns, NaN where a cell is no number.
+        grid: gives the table's grid under these roles.
+        measures: what each column measures, if a second line of the header says.
+    """
+
+    headings: list[str]
+    roles: Roles
+    numbers: Callable[[list[int]], np.ndarray]
+    grid: Callable[[Roles], "Grid"]
+    measures: list[str] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
@@ -84,6 +111,9 @@ class Grid:
         samples_are_rows: if the format settles it.
         unit: if the format or the column's name settles it.
         one_sample: whether this is a file of one sample, named after the file.
+        table: if the format leaves it open which columns hold values.
+        is_object: whether it was given in Python, where no custom says which way round it is.
+        ids_are_a_trait: whether the samples have no names, and their ids are a sheet column.
     """
 
     name: str
@@ -97,6 +127,9 @@ class Grid:
     unit: str | None = None
     one_sample: bool = False
     location: str = ""
+    table: Columns | None = None
+    ids_are_a_trait: bool = False
+    is_object: bool = False
 
     @property
     def in_memory(self) -> bool:
@@ -126,6 +159,40 @@ class Grid:
                 f"{self.columns.index[column]!r} is infinite. Correct it, or make it missing."
             )
         return Piece(values, findings)
+
+
+@dataclass(kw_only=True)
+class ArrayGrid(Grid):
+    """Rows of anything that NumPy can slice, sparse matrices too."""
+
+    values: Any
+
+    def pieces(self) -> Generator[Piece, None, None]:
+        return self._pieces_of(self.values)
+
+    def _pieces_of(self, values: Any) -> Generator[Piece, None, None]:
+        for span in self._row_spans():
+            rows = values[span]
+            yield self._piece(
+                rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows), span
+            )
+
+
+@dataclass(kw_only=True)
+class ReadGrid(Grid):
+    """A small file that was read whole on opening."""
+
+    values: np.ndarray
+    findings: Findings
+
+    def pieces(self) -> Generator[Piece, None, None]:
+        yield Piece(self.values, self.findings)
+
+
+def whole_of(pieces: Iterable[Piece]) -> tuple[np.ndarray, Findings]:
+    listed = list(pieces)
+    values = np.concatenate([piece.values for piece in listed])
+    return values, Findings.total([piece.findings for piece in listed])
 
 
 def id_frame(ids: Any, columns: dict[str, Any] | None = None) -> pd.DataFrame:

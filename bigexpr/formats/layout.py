@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from bigexpr.errors import InputError
 from bigexpr.formats import cells
 from bigexpr.formats.cells import COMMENT_MARKS, MISSING, NUMBER, TEXT, Dialect
-from bigexpr.formats.roles import NoValuesError, Roles, find_roles, heads_genes, heads_ids
+from bigexpr.formats.header_rows import Header
+from bigexpr.formats.roles import NoValuesError, Roles, find_roles, heads_ids, names_trait
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Layout:
     headings: list[str]
     roles: Roles
     first_line: int
+    measures: list[str] = field(default_factory=list)
+    traits: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def has_header(self) -> bool:
@@ -51,7 +54,8 @@ def find_layout(head: list[str], name: str) -> tuple[Layout, list[list[str]]]:
         if not line.startswith(COMMENT_MARKS) and any(row := cells.split(line, delimiter))
     ][bool(declared) :]
     body = _body(lines, name)
-    headings, first_line = _header(head, lines, body, delimiter, name)
+    header, first_line = _header(head, lines, body, delimiter, name)
+    headings = header.headings
     width = len(headings)
     rows = [
         line
@@ -63,8 +67,10 @@ def find_layout(head: list[str], name: str) -> tuple[Layout, list[list[str]]]:
     kinds = _column_kinds(rows or body, width)
     first = next((at for at in range(width) if headings[at] or kinds[at].strip(MISSING)), 0)
     roles = find_roles(headings, kinds, [line.cells[first] for line in rows], name)
+    roles = replace(roles, keyless=roles.keyless and not header.traits)
     numbers = (row.cells[at] for row in rows for at in roles.values if row.kinds[at] == NUMBER)
-    layout = Layout(cells.find_dialect(delimiter, numbers, name), headings, roles, first_line)
+    dialect = cells.find_dialect(delimiter, numbers, name)
+    layout = Layout(dialect, headings, roles, first_line, header.measures, header.traits)
     return layout, [line.cells for line in rows]
 
 
@@ -91,7 +97,7 @@ def _column_kinds(rows: list[_Line], width: int) -> list[str]:
 
 def _header(
     head: list[str], lines: list[_Line], body: list[_Line], delimiter: str, name: str
-) -> tuple[list[str], int]:
+) -> tuple[Header, int]:
     """A heading for each column, and the line that the data start on."""
     top, data = body[0], body[1:] or body
     width = max(line.n_filled for line in data)
@@ -106,11 +112,17 @@ def _header(
     def likelihood(line: _Line) -> tuple[bool, ...]:
         aligned = covers(line, 0)
         headed = aligned and heads_ids(line.cells[ids])
-        return headed, headed and len(set(line.cells[ids:width])) == width - ids, aligned
+        distinct = len(set(line.cells[ids:width])) == width - ids
+        return headed, headed and distinct, aligned, distinct and not names_trait(line.cells[0])
 
     above = [line for line in lines if line.number < top.number]
     candidates = [line for line in above if covers(line, 0) or covers(line, 1)]
     top_is_text = any(top.kinds[at] == TEXT or re.match(r"0\d", top.cells[at]) for at in values)
+    labels = set(range(width)).difference(values)
+    top_is_text |= any(
+        top.cells[at] and heads_ids(top.cells[at]) and top.cells[at] != data[0].cells[at]
+        for at in labels
+    )
     if heads_ids(top.cells[ids]) or (top_is_text and not candidates):
         candidates.append(top)
     if not candidates and top.number and head[top.number - 1].startswith("#"):
@@ -119,19 +131,22 @@ def _header(
         if covers(commented, 0) and (delimiter != " " or heads_ids(row[0])):
             candidates.append(commented)
     if not candidates:
-        return [""] * width, top.number
+        return Header([""] * width), top.number
     header = max(candidates, key=likelihood)
     headings = header.cells[: header.n_filled]
-    if header is not top and not covers(header, 0):
+    if shifted := header is not top and not covers(header, 0):
         if headings[0] and heads_ids(headings[0]) and TEXT not in kinds[ids + 1]:
             raise InputError(
                 f"{name}, line {header.number + 1:,}: the header has {len(headings):,} cells and "
                 f"the rows have {width:,}. Add the missing name."
             )
         headings = ["", *headings]
-    # TCGA's Firehose adds a second line, which says of every sample what it holds.
-    for line in above:
-        alike = len({line.cells[at] for at in values if at < len(line.cells)}) == 1
-        if line.number == header.number + 1 and alike and heads_genes(line.cells[0]):
-            header = line
-    return headings + [""] * (width - len(headings)), header.number + 1
+    found, last = Header(headings + [""] * (width - len(headings))), header.number
+    for line in lines:
+        if line.number == header.number - 1 and not shifted:
+            found.take_above(line.cells, ids, values)
+        elif line.number > header.number:
+            if line is lines[-1] or not found.take_below(line.cells, ids, values):
+                break
+            last = line.number
+    return found, last + 1

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -19,6 +19,7 @@ _SUMMARY_ROW = re.compile(
     rb"\n(__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous"
     rb"|too_low_aQual|not_aligned|alignment_not_unique|(?:Grand )?Totals?|total|TOTAL|Sum)(?=\n)"
 )
+_DATE = re.compile(r"\d{1,4}[-/]\w{1,3}([-/]\d{1,4})?( ?[\d:.]+)?|\d\d:\d\d:\d\d")
 _LINE_FEED = re.compile(rb"\n")
 
 
@@ -64,7 +65,10 @@ class LineParser:
                     narrow = narrow and fits_float32(values[n_rows])
                     n_rows += 1
                 at, n_lines = line_feed.end(), n_lines + 1
-        return self._piece(values[:n_rows], b"".join(labels), narrow), n_lines
+        piece = self._piece(values[:n_rows], b"".join(labels), narrow)
+        if self.dialect.points_in_doubt:
+            piece = Piece(piece.values, replace(piece.findings, points=_points(piece, text)))
+        return piece, n_lines
 
     def _piece(self, values: np.ndarray, labels: bytes, narrow: bool) -> Piece:
         n_labels = int(np.count_nonzero(self.slots == LABEL))
@@ -118,7 +122,23 @@ class LineParser:
                 f"{place} is not a number like those above it, whose decimal mark is "
                 f"{self.dialect.decimal!r}. Write them all alike, with nothing between thousands."
             )
+        if _DATE.fullmatch(cell):
+            return f"{place} is a date. If a spreadsheet made it of a number, clear its format."
         return f"{place} is not a number. Correct it, or write NA for a missing value."
+
+
+def _points(piece: Piece, text: np.ndarray) -> str | None:
+    """A cell whose point may mark thousands, "" if none has a point, None if any is a decimal."""
+    if piece.findings.highest >= 1000 or piece.findings.lowest < 0:
+        return None
+    fractions = piece.values[piece.values > np.floor(piece.values)]
+    if (fractions < 1).any() or (np.round(fractions, 3) != fractions).any():
+        return None
+    # Between thousands, 12.500 cannot be written 12.5.
+    round_ones = fractions[np.round(fractions, 2) == fractions]
+    cells = [f"{value:.3f}" for value in [*fractions[:1], *round_ones[:5]]]
+    patterns = (re.escape(cell).encode() + rb"(?!\d)" for cell in cells)
+    return [*cells, ""][0] if all(re.search(each, text.data) for each in patterns) else None
 
 
 # Thousands of files of one sample have the same labels.

@@ -6,13 +6,17 @@ from collections.abc import Generator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from bigexpr import locations
 from bigexpr.errors import InputError, suggest
-from bigexpr.formats.delimited import Head, TextGrid
-from bigexpr.formats.grid import Findings, Grid, Piece, id_frame
+from bigexpr.formats.delimited import TextGrid
+from bigexpr.formats.grid import Findings, Grid, Piece, id_frame, whole_of
+from bigexpr.formats.head import Head
 from bigexpr.formats.layout import Layout
+from bigexpr.formats.measures import is_measure, main_measure, unit_of
 from bigexpr.formats.roles import Roles, gene_field
+from bigexpr.formats.statistics import has_test, sounds_like_statistic
 
 # The headings that give each tool away. The first is the column that is read.
 _TOOLS = {
@@ -22,20 +26,15 @@ _TOOLS = {
     "kallisto": ("est_counts", "eff_length"),
     "StringTie": ("TPM", "FPKM", "Coverage"),
 }
-_UNITS = {
-    "counts": r"(un)?stranded.*|expected_count|numreads|est_counts|(raw_?|read_?)?counts?|reads",
-    "tpm": r"tpm(_unstranded)?",
-    "fpkm": r"[fr]pkm(_uq)?(_unstranded)?",
-    "cpm": r"cpm",
-}
-_NO_NAME = re.compile(r"|x|v\d|values?|expr(ession)?|abundance", re.IGNORECASE)
+_MOST_COLUMNS = 20
+_NO_NAME = re.compile(r"|x|v\d", re.IGNORECASE)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STRANDS = ("unstranded", "forward", "reverse")
 _STRAND_NAMES = dict(
     zip([*_STRANDS, "2", "3", "4", *_TOOLS["GDC STAR"]], [0, 1, 2] * 3, strict=True)
 )
 _ENDINGS = re.compile(
-    r"((^|[._-])(gz|bz2|xz|zst|zip|txt|tsv|csv|tab|out|sf|xlsx?|results|genes|isoforms|quant"
+    r"((^|[._-])(gz|bz2|xz|zst|zip|txt|tsv|csv|tab|out|sf|xlsx?|rcc|gene_abund|abund|fpkm_tracking|results|genes|isoforms|quant"
     r"|abundance|counts?|htseq(-count)?|rna_seq|augmented_star_gene_counts)|[._-]?ReadsPerGene)+$",
     re.IGNORECASE,
 )
@@ -49,20 +48,31 @@ def sample_grid(
     if not layout.has_header:
         return _headerless(head, layout, rows, column)
     tool = next((name for name, marks in _TOOLS.items() if set(marks) <= set(headings)), None)
-    if tool is None and column is None and len(roles.values) > 1:
-        return None
-    wanted = column or (_TOOLS[tool][0] if tool else headings[roles.values[0]])
-    numeric = {headings[at].casefold(): at for at in roles.values}
+    numeric = {headings[at].casefold(): at for at in roles.values[:_MOST_COLUMNS]}
+    offers = [headings[at] for at in numeric.values()]
+    measures = list(filter(is_measure, offers))
+    measured = len(numeric) == len(roles.values) and bool(measures)
+    measured = measured and all(sounds_like_statistic(name, False) for name in offers)
+    if not (tool or measured or (len(roles.values) == 1 and not has_test(headings))):
+        # In a matrix, --column may name a sample, or else what each sample has a column of.
+        named = [
+            at for at in roles.values if column and headings[at].casefold() == column.casefold()
+        ]
+        if len(named) != 1:
+            return None
+        numeric = {headings[named[0]].casefold(): named[0]}
+    wanted = column or (_TOOLS[tool][0] if tool else main_measure(measures or offers))
     if wanted.casefold() not in numeric:
         offered = suggest(wanted, (headings[at] for at in roles.values))
         raise InputError(f"{head.name} has no column of values named {wanted!r}. {offered}")
     chosen = numeric[wanted.casefold()]
-    unit = next((u for u, names in _UNITS.items() if re.fullmatch(names, wanted, re.I)), None)
-    if not (tool or column or unit or _NO_NAME.fullmatch(wanted)):
+    unit = unit_of(wanted)
+    if not (tool or column or measured or _NO_NAME.fullmatch(wanted)):
         return TextGrid.of(head, layout, rows, samples_are_rows=False, one_sample=True)
     kept = Roles(roles.ids, [at for at in roles.annotation if gene_field(headings[at])], [chosen])
     how = f"{tool or layout.dialect}, column {headings[chosen]!r}"
-    return TextGrid.of(head, replace(layout, roles=kept), rows, **_facts(head, how, unit))
+    kind = LociGrid if unit and {"start", "locus"} & {h.lower() for h in headings} else TextGrid
+    return kind.of(head, replace(layout, roles=kept), rows, **_facts(head, how, unit))
 
 
 def _headerless(head: Head, layout: Layout, rows: list[list[str]], column: str | None) -> Grid:
@@ -104,18 +114,35 @@ def sample_name(location: str) -> str:
 
 
 @dataclass(kw_only=True)
+class LociGrid(TextGrid):
+    """StringTie and Cufflinks give a gene a row for each locus, in no set order. Sum them."""
+
+    def pieces(self) -> Generator[Piece, None, None]:
+        values, found = whole_of(super().pieces())
+        rows = np.array(found.labels.split(b"\n")[:-1], object).reshape(len(values), -1)
+        ids = rows[:, self.parser.id_label]
+        again = pd.Index(ids).duplicated() & (ids != b"")
+        if again.any():
+            groups = pd.factorize(np.where(ids == b"", np.arange(len(ids)), ids))[0]
+            values = np.bincount(groups, values[:, 0])[:, None]
+            labels = b"\n".join([*rows[~again].ravel(), b""])
+            found = Findings.of(values, False, labels, found.left_out)
+            found = replace(found, summed=tuple(ids[again]))
+        yield Piece(values, found)
+
+
+@dataclass(kw_only=True)
 class StarGrid(TextGrid):
     """STAR counts each gene three ways. In a stranded library one strand has nearly all reads."""
 
     strand: int | None
 
     def pieces(self) -> Generator[Piece, None, None]:
-        pieces = list(super().pieces())
-        counts = np.concatenate([piece.values for piece in pieces])
+        counts, found = whole_of(super().pieces())
         strand = self.strand
         if strand is None:
             _, forward, reverse = np.nansum(counts, axis=0)
             strand = 1 if forward > 4 * reverse else 2 if reverse > 4 * forward else 0
         self.how = f"STAR, column {_STRANDS[strand]!r}"
-        found, values = Findings.total([piece.findings for piece in pieces]), counts[:, [strand]]
+        values = counts[:, [strand]]
         yield Piece(values, Findings.of(values, found.narrow, found.labels, found.left_out))

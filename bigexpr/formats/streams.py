@@ -14,11 +14,13 @@ from bigexpr import locations
 from bigexpr.errors import InputError, examples
 from bigexpr.formats import limits, workbook
 from bigexpr.formats.encoding import decoded
+from bigexpr.formats.foreign import refuse_foreign
 from bigexpr.locations import Location
 
 _BUFFER_BYTES = 2**16
 _TYPICAL_EXPANSION = 5
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+R_MAGIC = re.compile(rb"(RDX[23]\n)?X\n\0\0\0")
 _ZIP = b"PK\x03\x04"
 
 
@@ -43,7 +45,7 @@ class Content:
 def split_part(location: Location) -> tuple[str, str | None]:
     """`book.xlsx#Tab` as the file and the part of it."""
     text = os.fspath(location)
-    named = re.fullmatch(r"(.+?\.(?:xls[xmb]?|ods|zip))#(.+)", text, re.IGNORECASE)
+    named = re.fullmatch(r"(.+?\.(?:xls[xmb]?|ods|zip|rdata|rda|rds))#(.+)", text, re.IGNORECASE)
     if named is None or os.path.exists(text):  # noqa: PTH110 (pathlib raises for long names)
         return text, None
     return named[1], named[2]
@@ -55,8 +57,7 @@ def open_content(location: Location, held: bytes | None = None) -> Iterator[Cont
     name = locations.shown(location)
     with ExitStack() as stack:
         file: Any = stack.enter_context(io.BytesIO(held) if held else locations.open_input(path))
-        if not file.seekable():
-            raise InputError(f"{name} is a pipe, and must be read more than once. Save it first.")
+        _refuse_pipe(file, name)
         size = file_size = file.seek(0, os.SEEK_END)
         file.seek(0)
         magic = file.read(8)
@@ -68,19 +69,42 @@ def open_content(location: Location, held: bytes | None = None) -> Iterator[Cont
                 source, size, what = _open_archive(file, magic, part, name)
             packing.append(what)
             held = source.getvalue() if isinstance(source, io.BytesIO) else None
-        stream = _checked(stack.enter_context(source), file, name)
-        # Downloads are sometimes compressed twice.
-        for _ in range(2):
-            if packed := _compression(stream.peek(4)):
-                stream = _checked(stack.enter_context(packed[1](stream)), file, name)
-                packing.append(packed[0])
-                size *= _TYPICAL_EXPANSION
+        n_archives = len(packing)
+        stream = _decompressed(stack, source, file, name, packing)
+        size *= _TYPICAL_EXPANSION ** (len(packing) - n_archives)
         stream = _as_lines(stream, file, name, packing)
         yield Content(stream, size, tuple(packing), lambda: file.tell() / file_size, held)
 
 
+@contextmanager
+def open_unpacked(location: Location) -> Iterator[io.BufferedReader]:
+    """A file's bytes with any compression undone."""
+    name = locations.shown(location)
+    with ExitStack() as stack:
+        file = stack.enter_context(locations.open_input(location))
+        _refuse_pipe(file, name)
+        yield _decompressed(stack, file, file, name, [])
+
+
+def _refuse_pipe(file: Any, name: str) -> None:
+    if not file.seekable():
+        raise InputError(f"{name} is a pipe, and must be read more than once. Save it first.")
+
+
+def _decompressed(
+    stack: ExitStack, source: Any, file: Any, name: str, packing: list[str]
+) -> io.BufferedReader:
+    stream = _checked(stack.enter_context(source), file, name)
+    # Downloads are sometimes compressed twice.
+    for _ in range(2):
+        if packed := _compression(stream.peek(4)):
+            stream = _checked(stack.enter_context(packed[1](stream)), file, name)
+            packing.append(packed[0])
+    return stream
+
+
 def _open_archive(file: Any, magic: bytes, part: str | None, name: str) -> tuple[Any, int, str]:
-    is_excel = True
+    is_excel, counts_days = True, False
     if magic.startswith(_ZIP):
         archive = zipfile.ZipFile(file)
         entries = archive.infolist()
@@ -90,8 +114,10 @@ def _open_archive(file: Any, magic: bytes, part: str | None, name: str) -> tuple
         if not is_excel and "mimetype" not in archive.namelist():
             entry = _only_entry(entries, part, name)
             return archive.open(entry), entry.file_size, "zip"
+        if "xl/workbook.xml" in archive.namelist():
+            counts_days = not re.search(rb"date1904=.(1|true)", archive.read("xl/workbook.xml"))
     file.seek(0)
-    tab, text = workbook.tab_as_text(file, part, name, is_excel)
+    tab, text = workbook.tab_as_text(file, part, name, is_excel, counts_days)
     return io.BytesIO(text), len(text), f"workbook tab {tab!r}"
 
 
@@ -128,11 +154,13 @@ def _compression(start: bytes) -> tuple[str, Callable[[Any], Any]] | None:
 
 def _as_lines(stream: Any, file: Any, name: str, packing: list[str]) -> io.BufferedReader:
     start = stream.peek(_BUFFER_BYTES)
+    refuse_foreign(start, name)
     if b"\0" in start:
         encoding = decoded(start[:4]).original_encoding
         if not encoding.startswith(("utf-16", "utf-32")):
-            archive = " Unpack it, and give the folder." if start[257:262] == b"ustar" else ""
-            raise InputError(f"{name} is not text, nor another format that bigexpr reads.{archive}")
+            raise InputError(
+                f"{name} is not text, nor another format that bigexpr reads. Save it as CSV."
+            )
         decoder = codecs.getincrementaldecoder(encoding)()
         recoded = _Recoded(stream, lambda chunk: decoder.decode(chunk, not chunk).encode())
         stream = _checked(recoded, file, name)
@@ -147,7 +175,7 @@ def _as_lines(stream: Any, file: Any, name: str, packing: list[str]) -> io.Buffe
 
 
 @contextmanager
-def damage_reported(name: str) -> Iterator[None]:
+def damage_reported(name: str, otherwise: str = "") -> Iterator[None]:
     try:
         yield
     except (InputError, MemoryError):
@@ -155,6 +183,7 @@ def damage_reported(name: str) -> Iterator[None]:
     except Exception as error:  # Each decompressor has error classes of its own.
         raise InputError(
             f"{name} cannot be read ({error}). If it is damaged or cut short, copy it again."
+            + f" {otherwise}".rstrip()
         ) from None
 
 

@@ -14,6 +14,7 @@ from bigexpr.errors import InputError
 from bigexpr.formats import limits
 from bigexpr.formats.cells import find_delimiter
 from bigexpr.formats.encoding import decode
+from bigexpr.formats.other_tables import other_table
 from bigexpr.formats.roles import heads_ids
 from bigexpr.formats.streams import open_content
 from bigexpr.formats.workbook import cell_text
@@ -30,6 +31,8 @@ def read_table(source: Location | pd.DataFrame) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
     name = locations.shown(source)
+    if (other := other_table(source)) is not None:
+        return _from_frame(other)
     rows = _read_rows(source)
     start = _header_position(rows)
     header = rows[start][1]

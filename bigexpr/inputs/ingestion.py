@@ -14,6 +14,7 @@ import pandas as pd
 
 from bigexpr import cluster, journal, locations
 from bigexpr.errors import InputError, counted
+from bigexpr.formats.encoding import decode
 from bigexpr.formats.grid import Findings, Grid, id_frame
 from bigexpr.formats.roles import gene_field
 from bigexpr.inputs.gene_ids import entrez_id
@@ -102,7 +103,12 @@ def ingest(grid: Grid, samples_are_rows: bool, room: Room) -> Part:
         f"Read {grid.name} ({grid.how}{way}): {counted(len(genes), 'gene')} by "
         f"{counted(len(samples), 'sample')}."
     )
-    journal.changed("column", grid.annotation, "taken for annotation, not values")
+    if grid.ids_are_a_trait:
+        heading = (grid.columns if grid.flipped else grid.rows).index.name
+        samples = samples.assign(**{str(heading): samples.index})
+        samples.index = pd.Index([f"row-{at + 1}" for at in range(len(samples))])
+        journal.note(f"{grid.name} has no column of sample names, so they are named by row.")
+    journal.changed("column", dict.fromkeys(grid.annotation), "taken for annotation, not values")
     say_left_out(findings)
     samples = id_frame(samples.index, {name: samples[name].tolist() for name in samples})
     unit = None
@@ -149,7 +155,9 @@ def _assembled(pieces: deque[np.ndarray], samples_are_rows: bool) -> np.ndarray:
 
 
 def say_left_out(findings: Findings) -> None:
-    names = dict.fromkeys(name.decode() for name in findings.left_out)
+    summed = dict.fromkeys(map(decode, findings.summed))
+    journal.changed("gene", summed, "summed over several rows of a file")
+    names = dict.fromkeys(map(decode, findings.left_out))
     journal.changed("summary row", names, "left out of genes and library sizes")
 
 

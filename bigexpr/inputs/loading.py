@@ -15,19 +15,22 @@ from bigexpr.formats.annotated import anndata_grid
 from bigexpr.formats.folders import files_of
 from bigexpr.formats.frames import frame_grid
 from bigexpr.formats.grid import Grid, id_frame
-from bigexpr.formats.opening import open_grid
+from bigexpr.formats.opening import Archs4, open_grid, wide
 from bigexpr.formats.roles import NoValuesError
 from bigexpr.formats.tables import read_names
 from bigexpr.inputs import sample_files
 from bigexpr.inputs.annotation import join_gene_tables
+from bigexpr.inputs.compendium import compendium_part
 from bigexpr.inputs.gene_matching import Links
 from bigexpr.inputs.ingestion import Room, ingest, say_oddities
 from bigexpr.inputs.joining import join_matrices, stacked
 from bigexpr.inputs.meeting import measured_by_all, meet
-from bigexpr.inputs.orientation import samples_are_rows
 from bigexpr.inputs.origins import Table, Tables, listed, read_tables, short_names
-from bigexpr.inputs.selection import Conditions, chosen_samples
+from bigexpr.inputs.selection import Conditions, chosen_samples, columns_in
+from bigexpr.inputs.settling import settle
+from bigexpr.inputs.sheet_fitting import fitted
 from bigexpr.inputs.sheets import join_sheet, join_sheets
+from bigexpr.inputs.trait_genes import without_traits
 from bigexpr.inputs.transcripts import sum_transcripts
 from bigexpr.inputs.units import common_unit, settle_units
 from bigexpr.locations import Location
@@ -57,6 +60,10 @@ class Reading:
     keep: Location | Sequence[str] | None = None
     named_columns: tuple[str, ...] = ()  # The sample columns that the command names: never genes.
 
+    @property
+    def named(self) -> list[str]:
+        return [*self.named_columns, *columns_in(self.where or ())]
+
 
 @dataclass(frozen=True, eq=False)
 class _Input:
@@ -85,11 +92,12 @@ def load_matrix(
     declared = listed(reading.unit)
     for text in declared:
         Unit.parse(text)
-    sheets = read_tables(reading.samples, "sample sheet")
+    sheets = read_tables(_other_sheets(data, reading.samples), "sample sheet")
     tables = read_tables(reading.genes, "gene table")
     links = read_tables(reading.transcripts, "transcript table")
     onto, mode = (genes, "shared") if isinstance(genes, pd.DataFrame) else (None, genes)
-    inputs = _read(_spelled_out(data, reading), reading, sheets, room or Room.default())
+    room = room or Room.default()
+    inputs = _read(_spelled_out(data, reading), reading, sheets, room)
     parts, paths = [own.part for own in inputs], [own.part.name for own in inputs]
     with _briefly(len(parts)):
         declared = _declared(declared, inputs)
@@ -102,7 +110,14 @@ def load_matrix(
     owners = np.repeat(np.arange(len(parts)), [matrix.n_samples for matrix in matrices])
     if sheets:
         with _briefly(len(sheets)):
+            sheets = [fitted(sheet, samples.index, matrices[0].genes.index) for sheet in sheets]
             samples = join_sheets(samples, owners, paths, sheets)
+    if not room.direct:  # What went straight into a store is sorted out when the store is used.
+        described = [samples[owners == at] for at in range(len(parts))]
+        matrices = [
+            without_traits(*pair, reading.named) for pair in zip(matrices, described, strict=True)
+        ]
+        samples = stacked([m.samples for m in matrices]) if len(parts) > 1 else matrices[0].samples
     # Samples are chosen first, so that an input that is left out costs the others no genes.
     chosen = chosen_samples(samples, reading.where, reading.keep)
     used = np.unique(owners[chosen]).tolist()
@@ -138,6 +153,16 @@ def load_gene_ids(data: Any, reading: Reading) -> pd.DataFrame:
         for other in others:
             genes = genes[Links(genes, other).rows >= 0]
     return genes
+
+
+def _other_sheets(data: Any, sheets: Tables) -> list[Any]:
+    """Data that hold their own sheet columns need not be read again as a sheet."""
+
+    def place(item: Any) -> object:
+        return locations.absolute(item) if isinstance(item, str | os.PathLike) else id(item)
+
+    given = set(map(place, listed(data)))
+    return [sheet for sheet in listed(sheets) if place(sheet) not in given]
 
 
 def _briefly(n_inputs: int) -> AbstractContextManager[None]:
@@ -262,9 +287,7 @@ def _read(
     with _briefly(len(placed) - len(singles)):
         for place, item in placed:
             if not isinstance(item, sample_files.SampleFile):
-                part = (
-                    item if isinstance(item, Part) else _parse(item, reading.transpose, sheet, room)
-                )
+                part = item if isinstance(item, Part) else _parse(item, reading, sheet, room)
                 parts.append(_Input(part, frozenset([place]), len(part.samples) > 1))
     if singles:
         part = sample_files.join_sample_files([item for _, item in singles])
@@ -288,7 +311,7 @@ def _open(item: Any, column: str | None) -> Any:
     if isinstance(item, Matrix):
         return Part.of(item, "the matrix")
     if isinstance(item, pd.DataFrame | pd.Series):
-        return frame_grid(item)
+        return wide(frame_grid(item), column)
     if hasattr(item, "obs") and hasattr(item, "var"):
         return anndata_grid(item, column)
     if hasattr(item, "dims"):
@@ -299,9 +322,15 @@ def _open(item: Any, column: str | None) -> Any:
     )
 
 
-def _parse(grid: Grid, transpose: bool | None, sheet: Table | None, room: Room) -> Part:
-    by_rows = samples_are_rows(grid, transpose, sheet.cells if sheet else None)
+def _parse(opened: Grid | Archs4, reading: Reading, sheet: Table | None, room: Room) -> Part:
+    if isinstance(opened, Archs4):
+        narrowed = reading.where is not None or reading.keep is not None
+        return compendium_part(opened.location, reading.named, narrowed)
+    cells = sheet.cells if sheet else None
+    grid, by_rows = settle(opened, reading.transpose, reading.column, cells, reading.named)
     if sheet and room.direct and not by_rows and grid.n_rows * len(grid.columns) > _SLOW_VALUES:
         with journal.muted():  # A wrong sheet should fail now, not after all the parsing.
-            join_sheet(grid.columns, sheet.cells, sheet.name)
+            join_sheet(
+                grid.columns, fitted(sheet, grid.columns.index, pd.Index([])).cells, sheet.name
+            )
     return ingest(grid, by_rows, room)

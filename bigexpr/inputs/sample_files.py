@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import numpy as np
+import pandas as pd
 
 from bigexpr import cluster, journal, locations
 from bigexpr.errors import InputError, counted
 from bigexpr.formats import limits
-from bigexpr.formats.grid import Findings, Grid, id_frame
-from bigexpr.formats.opening import open_grid
+from bigexpr.formats.grid import Findings, Grid, id_frame, whole_of
+from bigexpr.formats.opening import Archs4, open_grid
 from bigexpr.formats.quantifiers import sample_name
 from bigexpr.inputs.ingestion import Room, say_left_out, tidy_genes
 from bigexpr.inputs.joining import join_ids
@@ -20,8 +21,10 @@ from bigexpr.inputs.units import one_unit
 from bigexpr.store.banding import checked_pieces
 from bigexpr.store.matrix import values_of, with_progress
 from bigexpr.store.part import Part
-from bigexpr.store.sources import InMemory, Joined, Source
+from bigexpr.store.sources import InMemory, Joined, Mapped, Source
 from bigexpr.store.unit import Unit
+
+_HIGHEST_LOG = 32
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class SampleFile:
 
 def survey(
     files: Sequence[str], column: str | None, room: Room
-) -> Generator[SampleFile | Grid, None, None]:
+) -> Generator[SampleFile | Grid | Archs4, None, None]:
     """Each file of one sample, parsed; any other, only opened."""
     first = _survey((files[0], True), column, b"")
     yield first
@@ -59,10 +62,10 @@ def survey(
         yield result
 
 
-def _survey(item: tuple[str, bool], column: str | None, known: bytes) -> SampleFile | Grid:
+def _survey(item: tuple[str, bool], column: str | None, known: bytes) -> SampleFile | Grid | Archs4:
     location, keep = item
     grid = open_grid(location, column)
-    if not grid.one_sample:
+    if isinstance(grid, Archs4) or not grid.one_sample:
         return grid
     values, findings = _parse(grid)
     genes = hashlib.sha256(findings.labels).digest()
@@ -71,9 +74,7 @@ def _survey(item: tuple[str, bool], column: str | None, known: bytes) -> SampleF
 
 
 def _parse(grid: Grid) -> tuple[np.ndarray, Findings]:
-    pieces = list(checked_pieces(grid, samples_are_rows=False))
-    values = np.concatenate([piece.values for piece in pieces])
-    return values, Findings.total([piece.findings for piece in pieces])
+    return whole_of(checked_pieces(grid, samples_are_rows=False))
 
 
 class _ParsedAgain(Source):
@@ -93,12 +94,22 @@ def join_sample_files(files: Sequence[SampleFile]) -> Part:
     for file in files:
         if file.genes not in lists:
             lists[file.genes] = tidy_genes(file.grid.all_rows(file.findings))
+    parts: list[Source] = [
+        _ParsedAgain(f) if f.values is None else InMemory(f.values) for f in files
+    ]
+    # Where the files list their genes differently, nothing says which rows of an id go together.
+    if len(lists) > 1 and not all(own.index.is_unique for own in lists.values()):
+        parts = _merge_repeats(files, lists, parts)
     genes, rows = join_ids([lists[file.genes] for file in files], [f.grid.name for f in files])
     name = files[0].grid.name + f" and {counted(len(files) - 1, 'more file')}" * (len(files) > 1)
     limits.check_shape(name, len(genes), len(files))
     findings = Findings.total([replace(file.findings, labels=b"") for file in files])
-    parts = [_ParsedAgain(f) if f.values is None else InMemory(f.values) for f in files]
-    joined = Joined(parts, rows, len(genes), findings.dtype)
+    joined = Joined(
+        parts,
+        rows,
+        len(genes),
+        np.result_type(findings.dtype, *(p.dtype for p in parts if isinstance(p, Mapped))),
+    )
     ways = Counter(file.grid.how for file in files)
     for how, number in ways.items():
         journal.note(f"Read {counted(number, 'file')} of one sample ({how}).")
@@ -107,6 +118,28 @@ def join_sample_files(files: Sequence[SampleFile]) -> Part:
     say_left_out(findings)
     values = values_of(joined, in_memory=all(file.values is not None for file in files))
     return Part(name, values, genes, id_frame(_names(files)), _unit(files), findings)
+
+
+def _merge_repeats(
+    files: Sequence[SampleFile], lists: dict[bytes, pd.DataFrame], parts: list[Source]
+) -> list[Source]:
+    """Each file with one row for each id. `lists` is changed to match."""
+    # Logarithms cannot be added up, and no other values stay so low.
+    add = any(file.grid.unit or file.findings.highest > _HIGHEST_LOG for file in files)
+    repeated = [gene for own in lists.values() for gene in own.index[own.index.duplicated()]]
+    what = "summed" if add else "averaged"
+    journal.changed("gene", dict.fromkeys(repeated), f"{what} over several rows of a file")
+    groups = {key: pd.factorize(own.index)[0] for key, own in lists.items()}
+    lists.update({key: own[~own.index.duplicated()] for key, own in lists.items()})
+    return [
+        Mapped(part, _merged, (groups[f.genes], add), None, None, len(lists[f.genes]), np.float64)
+        for f, part in zip(files, parts, strict=True)
+    ]
+
+
+def _merged(block: np.ndarray, groups: np.ndarray, add: bool) -> np.ndarray:
+    sums = np.array([np.bincount(groups, sample) for sample in block])
+    return sums if add else sums / np.bincount(groups)
 
 
 def _names(files: Sequence[SampleFile]) -> list[str]:

@@ -77,6 +77,10 @@ def _compared(cells: np.ndarray, column: str, relation: str, text: str, option: 
     return met
 
 
+def columns_in(conditions: Conditions) -> list[str]:
+    return [column for column, _, _ in _parse(conditions, "--where", ())]
+
+
 def _parse(conditions: Conditions, option: str, columns: Iterable[str]) -> list[_Condition]:
     if isinstance(conditions, Mapping):
         return [

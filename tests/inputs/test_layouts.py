@@ -77,7 +77,6 @@ def test_oddities_are_kept_and_reported(read, told):
         ("gene,a,b\nA,1\nB,3,4\nC,5,6\n", "line 2: 2 cells"),
         ("gene,a\nA,1,2\nB,3,4\n", "header has 2 cells and the rows have 3"),
         ("gene,a,,c\nA,1,2,3\nB,3,4,5\n", "column 3 has values but no name"),
-        ("gene,a,b\ngroup,tumor,normal\nA,1,2\nB,3,4\nC,5,6\n", "line 2"),
         ("TP53,1,2\nEGFR,3,4\n", "seems to have no header"),
         ("a,b,c\n1.5,2,3\n4,5,6\n", "no column of ids"),
         ("gene\ta\tb\nA\t1,234\t5,678\n", "decimals or thousands"),

@@ -1,0 +1,150 @@
+"""Whether a column of numbers is a sample: samples share a scale, and rise and fall together."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+import pandas as pd
+
+_LEAST_ROWS, _MOST_TOTALS = 8, 6
+_ALIKE = 0.4  # A rank correlation across genes that even different tissues reach.
+
+
+class Verdict(Enum):
+    SAMPLE = "resembles the samples"
+    DOUBTFUL = "might be an odd sample"
+    APART = "cannot be one of these samples"
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a column's numbers are spread, whatever their order."""
+
+    whole: bool
+    negative: float
+    zeros: float
+    high: float
+    spread: float
+    is_sorted: bool
+
+    @classmethod
+    def of(cls, column: np.ndarray) -> "Shape":
+        known = column[np.isfinite(column)]
+        if not known.any():
+            return cls(True, 0, 1, 0, 0, False)
+        low, high = np.quantile(np.abs(known), [0.1, 0.9])
+        steps = np.diff(known)
+        return cls(
+            whole=bool((known == np.rint(known)).all()),
+            negative=float(np.mean(known < 0)),
+            zeros=float(np.mean(known == 0)),
+            high=float(high),
+            spread=float(np.log1p(high) - np.log1p(low)),
+            is_sorted=bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all())),
+        )
+
+
+def value_kind(column: np.ndarray) -> str:
+    if (shape := Shape.of(column)).whole:
+        return "whole"
+    return "signed" if shape.negative else "share" if np.nanmax(column) <= 1 else "positive"
+
+
+def _correlations(values: np.ndarray) -> np.ndarray:
+    ranks = pd.DataFrame(values).rank(pct=True)
+    centred = (ranks - ranks.mean()).fillna(0).to_numpy()
+    centred = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
+    return centred.T @ centred - np.eye(values.shape[1])
+
+
+def judge(values: np.ndarray, sure: np.ndarray, suspect: np.ndarray) -> list[Verdict]:
+    """A verdict on each column of (gene, column) values.
+
+    `sure` marks columns known to be samples, and `suspect` those named like a statistic.
+    """
+    if len(values) < _LEAST_ROWS:
+        return [Verdict.SAMPLE] * values.shape[1]
+    alike, shapes = _correlations(values), [Shape.of(column) for column in values.T]
+    totals = _totals(values, sure, suspect)
+    verdicts = [Verdict.APART if is_total else Verdict.SAMPLE for is_total in totals]
+    group = _group(alike, sure, suspect | totals)
+    if len(group) < 2:
+        return verdicts
+    within = alike[np.ix_(group, group)][np.triu_indices(len(group), 1)]
+    usual = float(np.quantile(within, 0.75))
+    # Over few genes, columns of noise resemble each other by chance.
+    together = usual > max(_ALIKE, 4 / np.sqrt(len(values) * min(len(group), 4)))
+    for at in np.flatnonzero(~sure & ~totals):
+        peers = group[group != at]
+        own, theirs = shapes[at], [shapes[peer] for peer in peers]
+        unlike = (
+            together and np.median(alike[at, peers]) < usual / 2 and alike[at, peers].max() < usual
+        )
+        other_kind = _of_another_kind(own, theirs)
+        foreign = other_kind or _of_another_scale(own, theirs)
+        if suspect[at] and (unlike or foreign):
+            verdicts[at] = Verdict.APART
+        elif len(peers) < 2:
+            continue
+        elif unlike and foreign and not _is_failed_library(own, theirs):
+            verdicts[at] = Verdict.APART
+        elif unlike or other_kind or (foreign and not together):
+            verdicts[at] = Verdict.DOUBTFUL
+    return verdicts
+
+
+def _group(alike: np.ndarray, sure: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """The columns that the others are compared with."""
+    plain = np.flatnonzero(sure if sure.sum() > 1 else ~suspect)
+    near = alike[np.ix_(plain, plain)] > _ALIKE
+    if near.sum(axis=1).max(initial=0) < max(len(plain) // 3, 1):
+        return plain
+    centre = near.sum(axis=1).argmax()
+    near[centre, centre] = True
+    return plain[near[centre]]
+
+
+def _of_another_kind(own: Shape, theirs: list[Shape]) -> bool:
+    signs = own.negative > 0.05 and not any(shape.negative for shape in theirs)
+    return signs or (own.zeros < 0.5 and all(shape.whole != own.whole for shape in theirs))
+
+
+def _of_another_scale(own: Shape, theirs: list[Shape]) -> bool:
+    highs = [shape.high for shape in theirs]
+    return (
+        not min(highs) / 5 <= own.high <= max(highs) * 5
+        or own.spread < min(shape.spread for shape in theirs) / 3
+        or (own.is_sorted and not any(shape.is_sorted for shape in theirs))
+        or (not own.zeros and min(shape.zeros for shape in theirs) > 0.1)
+    )
+
+
+def _is_failed_library(own: Shape, theirs: list[Shape]) -> bool:
+    """Few reads leave more zeros than the other samples have, in numbers of the same kind."""
+    emptier = own.zeros > min(shape.zeros for shape in theirs)
+    return emptier and not own.is_sorted and not _of_another_kind(own, theirs)
+
+
+def _totals(values: np.ndarray, sure: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """Totals follow or precede what they add up, and may add up each other's parts."""
+    totals, places = np.zeros(len(sure), bool), np.arange(len(sure))
+    doubted = np.flatnonzero(~sure)
+    for at in [*doubted[:_MOST_TOTALS], *doubted[_MOST_TOTALS:][-_MOST_TOTALS:]]:
+        totals[at] = _is_total(values[:, at], values[:, (places < at) & ~totals & ~suspect])
+    for at in doubted[~totals[doubted]][_MOST_TOTALS::-1]:
+        totals[at] = _is_total(values[:, at], values[:, (places > at) & ~totals & ~suspect])
+    return totals
+
+
+def _is_total(column: np.ndarray, others: np.ndarray) -> bool:
+    """Whether it is the sum or mean of several others, to within rounding."""
+    rows = np.isfinite(column) & np.isfinite(others).all(axis=1)
+    column, others = column[rows], others[rows]
+    if others.shape[1] < 2 or np.count_nonzero(column) < 2 * others.shape[1] + _LEAST_ROWS:
+        return False
+    weights = np.linalg.lstsq(others, column)[0]
+    used = weights > weights.max() / 2
+    if used.sum() < 2 or np.linalg.matrix_rank(others[:, used]) < used.sum():
+        return False
+    total = others[:, used].sum(axis=1)
+    return any(np.allclose(column, total / n, rtol=1e-4, atol=0.006) for n in (1, used.sum()))
