@@ -6,9 +6,9 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from bigexpr import locations, outputs
+from bigexpr import locations
 from bigexpr.api.result import Result, RunRecord
-from bigexpr.api.run import Options, running, side_inputs
+from bigexpr.api.run import Options, running
 from bigexpr.commands import convert as workflow
 from bigexpr.errors import counted, examples
 from bigexpr.locations import Location
@@ -45,11 +45,10 @@ def convert(inputs: Any, store: Location, **options: Unpack[Options]) -> Convert
             by gene id.
         store: the Zarr folder to write. It appears whole or not at all.
     """
-    with running("convert", inputs, options, store=store) as run:
-        # A store may be grown in place, since the new one replaces it only once it is whole.
-        given = inputs if isinstance(inputs, list | tuple) else [inputs]
-        paths = [*given, *side_inputs(options)]
-        outputs.check_apart(store, [path for path in paths if not _is_same_store(path, store)])
+    # A store may be grown in place, since the new one replaces it only once it is whole.
+    given = inputs if isinstance(inputs, list | tuple) else [inputs]
+    guarded = None if any(_may_be_store(item, store) for item in given) else store
+    with running("convert", inputs, options, None, guarded, store=store) as run:
 
         def record() -> dict[str, Any]:
             changes = [asdict(change) for change in run.record.journal.changes]
@@ -60,6 +59,7 @@ def convert(inputs: Any, store: Location, **options: Unpack[Options]) -> Convert
         return ConvertResult(run.record, done)
 
 
-def _is_same_store(path: Any, store: Location) -> bool:
-    is_path = isinstance(path, str | os.PathLike)
-    return is_path and locations.absolute(path) == locations.absolute(store) and is_store(store)
+def _may_be_store(item: Any, store: Location) -> bool:
+    if isinstance(item, str | os.PathLike):
+        return locations.absolute(item) == locations.absolute(store) and is_store(store)
+    return hasattr(item, "dims")

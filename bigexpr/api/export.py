@@ -67,9 +67,8 @@ def export(
     if write_samples is not None:
         if locations.absolute(write_samples) == locations.absolute(file):
             raise InputError("--write-samples needs a name other than the matrix's.")
-        outputs.check_apart(write_samples, [data, *options.values()])
         outputs.check_free(write_samples, overwrite)
-    with running("export", data, options, file, **settings) as run:
+    with running("export", data, options, file, write_samples, **settings) as run:
         matrix = run.load(genes="all" if scale in ("raw", "linear") else "shared")
         with outputs.staged_file(file, overwrite) as path:
             into_file = partial(write, path=path, name=locations.shown(file))

@@ -12,6 +12,7 @@ import pandas as pd
 from bigexpr import __version__, locations, outputs
 from bigexpr.journal import Journal
 from bigexpr.locations import Location
+from bigexpr.locations.reads import Reads
 from bigexpr.report.tables import to_tsv
 
 _LIBRARIES = ("numpy", "pandas", "numba", "scipy", "sklearn", "dask", "xarray", "zarr")
@@ -26,6 +27,7 @@ class RunRecord:
     options: dict[str, Any]
     seed: int
     journal: Journal = field(default_factory=Journal)
+    reads: Reads = field(default_factory=Reads)
 
     def to_json(self) -> dict[str, Any]:
         used = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
@@ -74,6 +76,7 @@ class Result:
 
     def save(self, folder: Location, overwrite: bool = False) -> Self:
         """Write the command's files. The folder appears whole or not at all."""
+        self.run.reads.require_apart({locations.absolute(folder): locations.shown(folder)})
         with outputs.staged_folder(folder, overwrite) as staging:
             stores = self._write_stores(staging)
             files = self._files()

@@ -75,9 +75,17 @@ class Run:
 
 @contextmanager
 def running(
-    command: str, data: Any, options: Options, out: Location | None = None, **settings: Any
+    command: str,
+    data: Any,
+    options: Options,
+    out: Location | None = None,
+    *also_writes: Location | None,
+    **settings: Any,
 ) -> Iterator[Run]:
-    """Start a run of `command`. `settings` are its own arguments, for the record."""
+    """Start a run of `command`. `settings` are its own arguments, for the record.
+
+    Whatever is opened inside is refused if `out`, or any of `also_writes`, would replace it.
+    """
     for name in options.keys() - Options.__annotations__.keys():
         known = [*settings, *Options.__annotations__]
         raise TypeError(f"{command}() has no argument {name!r}. {suggest(name, known)}")
@@ -85,19 +93,13 @@ def running(
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"--seed must be a whole number, 0 or more, not {seed!r}.")
     if out is not None:
-        sources = [data, *side_inputs(options), settings.get("model"), settings.get("grid")]
-        outputs.check_apart(out, sources)
         outputs.check_free(out, options.get("overwrite", False))
     place = options.get("scheduler"), options.get("workers"), options.get("memory")
-    with journal.recording() as told, cluster.connect(*place):
+    written = [path for path in (out, *also_writes) if path is not None]
+    with journal.recording() as told, locations.watching(written) as read, cluster.connect(*place):
         inputs = _describe(data if isinstance(data, list | tuple) else [data])
         asked = {name: _describe(value) for name, value in (settings | dict(options)).items()}
-        yield Run(RunRecord(command, inputs, asked, int(seed), told), data, options, out)
-
-
-def side_inputs(options: Options) -> list[object]:
-    """What a run reads beside its data, and so must not write over."""
-    return [options.get(name) for name in ("samples", "genes", "transcripts", "keep")]
+        yield Run(RunRecord(command, inputs, asked, int(seed), told, read), data, options, out)
 
 
 def _describe(value: Any) -> Any:

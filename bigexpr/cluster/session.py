@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
+from bigexpr import locations
 from bigexpr.cluster import blas, machine
 from bigexpr.errors import InputError
 from bigexpr.locations import Location
@@ -105,6 +106,7 @@ def _size(n_bytes: int) -> str:
 
 def require_shared(location: Location) -> None:
     """Refuse a file or folder that the cluster's workers do not see as this process does."""
+    locations.will_read(location)
     if client := resources().client:
         from bigexpr.cluster import checks
 

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from bigexpr import journal
 from bigexpr.cluster import blas, session
 from bigexpr.cluster.session import Resources, resources
+from bigexpr.locations import reads
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -28,7 +29,7 @@ def map_threads(function: Callable[..., T], items: Iterable[Any], *shared: Any) 
     where = resources()
     if where.threads == 1:
         context = Context()
-        context.run(_enter_task, where)
+        context.run(_enter_task, where, reads.current.get())
         with blas.single_threaded():
             yield from (context.run(function, item, *shared) for item in items)
         return
@@ -104,14 +105,15 @@ def _on_threads(collections: Sequence[Any], advance: journal.Advance | None = No
         return list(dask.compute(*collections, scheduler="threads", pool=pool, callbacks=callbacks))
 
 
-def _enter_task(where: Resources) -> None:
+def _enter_task(where: Resources, watch: reads.Reads | None) -> None:
+    reads.current.set(watch)
     session.current.set(Resources(1, where.memory_limit))
 
 
 @contextmanager
 def _thread_pool(where: Resources) -> Iterator[ThreadPoolExecutor]:
     with blas.single_threaded():
-        pool = ThreadPoolExecutor(where.threads, initializer=_enter_task, initargs=(where,))
+        pool = ThreadPoolExecutor(where.threads, "", _enter_task, (where, reads.current.get()))
         try:
             yield pool
         finally:

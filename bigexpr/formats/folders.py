@@ -8,7 +8,6 @@ from bigexpr import journal, locations
 from bigexpr.errors import InputError
 from bigexpr.formats.archives import TAR_NAME, is_tar, unpack_tar
 from bigexpr.formats.streams import split_part
-from bigexpr.locations import Location
 
 _PACKED = r"(\.(gz|bz2|xz|zst|zip))?$"
 # Tools leave logs and other tables beside their results. The first kind that is present is read.
@@ -40,17 +39,7 @@ _PART = re.compile(
 
 
 def is_zarr(location: str) -> bool:
-    return holds(location, "zarr.json", ".zgroup")
-
-
-def holds(folder: Location, *names: str) -> bool:
-    """Whether this is a folder with any of these in it."""
-    folder = locations.absolute(folder)
-    if not locations.is_remote(folder):
-        return any(os.path.exists(locations.join(folder, name)) for name in names)  # noqa: PTH110
-    system, path = locations.filesystem(folder)
-    with locations.reaching(folder):
-        return "?" not in folder and any(system.exists(locations.join(path, n)) for n in names)
+    return locations.holds(location, "zarr.json", ".zgroup")
 
 
 def files_of(location: str, side_files: Collection[str] = ()) -> list[str]:
@@ -65,6 +54,8 @@ def files_of(location: str, side_files: Collection[str] = ()) -> list[str]:
         return _spelled_out(location)
     system, path = locations.filesystem(location)
     with locations.reaching(location):
+        if remote and system.isfile(path):  # Asked first, as it needs no leave to list.
+            return [location]
         if system.isdir(path):
             matches = {path: {"type": "directory"}}
         elif re.search(r"[*?\[]", location) and not system.exists(path):
@@ -85,6 +76,8 @@ def files_of(location: str, side_files: Collection[str] = ()) -> list[str]:
                 found += map(spelled, _results(sorted(system.find(match)), match, side_files))
     if not (files := [file for file in found if file not in side_files]):
         raise InputError(f"There are no expression files in {locations.shown(location)}.")
+    for file in files:  # Workers may be the ones to open them.
+        locations.will_read(file)
     return files
 
 

@@ -6,7 +6,7 @@ so there a run claims an empty prefix, and the file that marks the output comple
 
 import errno
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from bigexpr.locations import Location
 from bigexpr.outputs import disk, object_storage
 from bigexpr.outputs.ownership import RUN_RECORD
 
-__all__ = ["RUN_RECORD", "check_apart", "check_free", "staged_file", "staged_folder"]
+__all__ = ["RUN_RECORD", "check_free", "staged_file", "staged_folder"]
 
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -28,21 +28,6 @@ def check_free(target: Location, overwrite: bool) -> None:
     else:
         with _writing(target):
             disk.check_free(target, overwrite)
-
-
-def check_apart(target: Location, inputs: Iterable[object]) -> None:
-    """Refuse an output that would replace one of its own inputs. Those not paths are ignored."""
-    output = Path(locations.absolute(target))
-    for source in inputs:
-        if isinstance(source, list | tuple):
-            check_apart(target, source)
-        elif isinstance(source, str | os.PathLike) and source and not locations.is_remote(source):
-            path = Path(locations.absolute(source))
-            if path.is_relative_to(output) and (os.path.lexists(path) or "*" in str(path)):
-                raise InputError(
-                    f"Writing {locations.shown(target)} would destroy the input "
-                    f"{locations.shown(source)}. Choose another name for the output."
-                )
 
 
 @contextmanager

@@ -16,11 +16,12 @@ from bigexpr.outputs.ownership import RUN_RECORD
 
 _CLAIM = ".unfinished-"
 _CLAIM_ATTEMPTS = 6
+_MARKERS = (RUN_RECORD, "zarr.json")
 
 
 def check_free(target: Location, overwrite: bool) -> None:
     name = locations.shown(target)
-    if name.startswith(("http://", "https://")):
+    if locations.is_web(name):
         raise InputError(f"Cannot write to {name}. Choose a folder or an s3:// URL.")
     if overwrite:
         raise InputError(
@@ -29,28 +30,37 @@ def check_free(target: Location, overwrite: bool) -> None:
         )
     system, path = locations.filesystem(target)
     with locations.reaching(target):
-        if not system.exists(bucket := path.partition("/")[0]):
-            raise InputError(
-                f"Cannot write {name}: the bucket {bucket!r} does not exist, or the credentials "
-                "do not open it."
-            )
         _require_empty(_keys(system, path), name)
 
 
 def _keys(system: Any, path: str) -> list[str]:
     """Every object at or under a path, but for empty ones, which stand for folders."""
-    found = system.find(path, detail=True).items()
-    return [key for key, about in found if about["size"] or _is_claim(key)]
+    bucket = path.partition("/")[0]
+    try:
+        found = system.find(path, detail=True)
+    except FileNotFoundError:
+        raise InputError(f"The bucket {bucket!r} does not exist. Check the path.") from None
+    except PermissionError:
+        # After an empty listing s3fs asks for an object of that name, and one who may list only
+        # a prefix is told that a missing object is forbidden. With `prefix`, it only lists.
+        found = system.find(path, detail=True, prefix=_CLAIM)
+    return [key for key, about in found.items() if about["size"] or _is_claim(key)]
 
 
 def _require_empty(keys: list[str], name: str) -> None:
-    if any(map(_is_claim, keys)):
+    if any(map(_is_claim, keys)) and not _is_whole(keys):
         raise InputError(
             f"Another run is writing {name}, or was killed there. Choose another name, or delete "
             "it once that run is over."
         )
     if keys:
         raise InputError(f"{name} already exists. Choose another name.")
+
+
+def _is_whole(keys: list[str]) -> bool:
+    """Whether a marker lies beside the outermost claim."""
+    folder = min((key.rpartition("/")[0] for key in keys if _is_claim(key)), key=len)
+    return any(f"{folder}/{marker}" in keys for marker in _MARKERS)
 
 
 def _is_claim(key: str) -> bool:
@@ -75,11 +85,12 @@ def claimed(target: Location) -> Iterator[str]:
     except BaseException:
         with suppress(Exception):
             written = [key for key in _keys(system, path) if key != claim]
-            markers = [key for key in written if key.endswith((RUN_RECORD, "zarr.json"))]
+            markers = [key for key in written if key.endswith(_MARKERS)]
             for keys in filter(None, (markers, written, [claim])):
                 system.rm(keys)
         raise
-    with locations.reaching(target):
+    # The output is whole. Where nothing may be deleted, the empty claim stays beside it.
+    with locations.reaching(target), suppress(PermissionError):
         system.rm_file(claim)
 
 

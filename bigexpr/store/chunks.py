@@ -5,6 +5,7 @@ more than the decoding does, on one thread, and it would fill in a chunk that is
 """
 
 import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ def chunk_shape(n_genes: int, n_samples: int, most_genes: int) -> tuple[int, int
 
 def read_part(store: str, key: str) -> bytes:
     """One of a store's files."""
+    locations.will_read(store)
     location = locations.join(store, key)
     with locations.reaching(location):
         try:
@@ -54,9 +56,9 @@ def read_chunk(store: str, key: str) -> bytes:
 
 def remove_folder(folder: str) -> None:
     system, path = locations.filesystem(folder)
-    with locations.reaching(folder):
-        if system.exists(path):
-            system.rm(path, recursive=True)
+    # Where nothing may be deleted it stays, and does no harm.
+    with locations.reaching(folder), suppress(FileNotFoundError, PermissionError):
+        system.rm(path, recursive=True)
 
 
 def damaged(store: str, key: str, fault: str) -> InputError:

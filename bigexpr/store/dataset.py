@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bigexpr import locations
 from bigexpr.errors import InputError
 from bigexpr.formats.grid import id_frame
 from bigexpr.formats.tables import text_cells
@@ -34,6 +35,8 @@ def to_dataset(matrix: Matrix) -> Any:
 
 def from_dataset(dataset: Any) -> Part:
     """A Dataset like `to_dataset`'s, or its DataArray; one sample of it will do."""
+    if isinstance(opened := dataset.encoding.get("source"), str):
+        locations.will_read(opened)
     if not hasattr(dataset, "data_vars"):
         dataset = dataset.to_dataset(name=layout.VALUES).assign_attrs(dataset.attrs)
     if "sample" in dataset.coords and "sample" not in dataset.dims:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from bigexpr import cluster, locations
 from bigexpr.errors import InputError
-from bigexpr.formats.folders import holds
 from bigexpr.formats.grid import id_frame
 from bigexpr.locations import Location
 from bigexpr.store import layout
@@ -26,7 +25,7 @@ _OUR_CODECS = ["bytes", "blosc", "crc32c"]
 
 def is_store(location: Location) -> bool:
     """Whether this is a store, whole or not."""
-    return holds(location, f"{layout.VALUES}/{layout.METADATA}", f"{layout.VALUES}/c")
+    return locations.holds(location, f"{layout.VALUES}/{layout.METADATA}", f"{layout.VALUES}/c")
 
 
 def open_store(location: Location) -> Matrix:

@@ -71,15 +71,6 @@ def test_places_that_cannot_be_written_are_refused_before_the_work(tmp_path, mon
             outputs.check_free(target, overwrite=True)
 
 
-def test_an_output_may_not_hold_its_own_input(tmp_path):
-    write_folder(tmp_path / "out", "first")
-    (tmp_path / "link").symlink_to(tmp_path / "out" / "run.json")
-    for source in (tmp_path / "out", [tmp_path / "link"], f"{tmp_path}/out/*.json"):
-        with pytest.raises(InputError, match="destroy the input"):
-            outputs.check_apart(tmp_path / "out", [None, source])
-    outputs.check_apart(tmp_path / "ou", [tmp_path / "out", tmp_path])
-
-
 @pytest.mark.parametrize("staged", [outputs.staged_folder, outputs.staged_file])
 def test_of_runs_that_finish_together_exactly_one_wins(staged, tmp_path, monkeypatch):
     monkeypatch.setattr(outputs, "check_free", lambda *arguments: None)  # All started at once.

@@ -1,14 +1,19 @@
+import http.client
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
+from urllib.parse import parse_qs, urlsplit
 
 import pandas as pd
 import pytest
 
 import bigexpr
 from bigexpr import InputError, locations, outputs
+from tests.remote.servers import serving
+
+DENIED = b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
 
 
 def test_the_whole_job_runs_on_s3_as_on_disk_and_records_no_credentials(s3, cohort, run_bigexpr):
@@ -101,3 +106,65 @@ def test_bad_credentials_give_one_message(s3, cohort, run_bigexpr, tmp_path, sec
     assert "credentials" in done.stderr
     assert "wrong-secret" not in done.stderr
     assert len(done.stderr.splitlines()) == 1
+
+
+@contextmanager
+def policy(monkeypatch, listing=None, writing=False):
+    """Stand between bigexpr and the server, and refuse as Amazon does under a narrow policy.
+
+    Objects may be read. Only the prefix `listing` may be listed, and nothing may be deleted.
+    """
+    server, forbidden = urlsplit(os.environ["AWS_ENDPOINT_URL"]).netloc, (403, DENIED, {})
+
+    def answer(asked):
+        url = urlsplit(asked.path)
+        content = asked.rfile.read(int(asked.headers.get("Content-Length", 0)))
+        is_object = "/" in url.path.strip("/")
+        if is_object:
+            allowed = asked.command in ("GET", "HEAD") or (writing and asked.command == "PUT")
+        else:
+            allowed = listing and parse_qs(url.query).get("prefix", [""])[0].startswith(listing)
+        if not allowed:
+            return forbidden
+        with closing(http.client.HTTPConnection(server)) as connection:
+            connection.request(asked.command, asked.path, content, dict(asked.headers))
+            reply = connection.getresponse()
+            missing = is_object and reply.status == 404
+            headers = {name: text for name, text in reply.getheaders() if text != "chunked"}
+            return forbidden if missing else (reply.status, reply.read(), headers)
+
+    import s3fs
+
+    with serving(answer) as address:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", address)
+        s3fs.S3FileSystem.clear_instance_cache()
+        try:
+            yield
+        finally:
+            s3fs.S3FileSystem.clear_instance_cache()
+
+
+def test_leave_to_get_objects_is_enough_to_read(s3, cohort, monkeypatch):
+    s3.put_file(str(cohort.matrix), "bucket/public/m.tsv")
+    bigexpr.convert(cohort.matrix, "s3://bucket/public/s.zarr")
+    with policy(monkeypatch):
+        for name in ("m.tsv", "s.zarr"):
+            assert bigexpr.open(f"s3://bucket/public/{name}").equals(bigexpr.open(cohort.matrix))
+        assert "400" in bigexpr.info("s3://bucket/public/s.zarr").summary()
+        with pytest.raises(InputError, match="Cannot reach s3://bucket/public/absent"):
+            bigexpr.open("s3://bucket/public/absent")
+
+
+def test_leave_to_list_one_prefix_and_none_to_delete_is_enough_to_write(s3, cohort, monkeypatch):
+    monkeypatch.setattr("bigexpr.inputs.ingestion.IN_MEMORY_BYTES", 0)
+    chosen = bigexpr.open(cohort.matrix).isel(sample=slice(20))
+    with policy(monkeypatch, listing="team/", writing=True):
+        bigexpr.convert(cohort.matrix, "s3://bucket/team/s.zarr", keep=list(chosen.sample.values))
+        bigexpr.normalize("s3://bucket/team/s.zarr", out="s3://bucket/team/out", write_matrix=True)
+        bigexpr.export("s3://bucket/team/out/normalized.zarr", "s3://bucket/team/cpm.tsv")
+        assert bigexpr.open("s3://bucket/team/s.zarr").equals(chosen)
+        with pytest.raises(InputError, match="already exists"):
+            bigexpr.normalize(cohort.matrix, out="s3://bucket/team/out")
+        with pytest.raises(InputError, match="Cannot reach"):
+            bigexpr.normalize(cohort.matrix, out="s3://bucket/others/out")
+        assert bigexpr.open("s3://bucket/team/cpm.tsv", unit="log2-cpm").sizes["sample"] == 20

@@ -4,13 +4,14 @@ import io
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
 from bigexpr.errors import InputError
+from bigexpr.locations import reads
 
 Location = str | os.PathLike[str]
 
@@ -23,6 +24,10 @@ _NETWORK_LIBRARIES = ("botocore", "aiobotocore", "aiohttp", "fsspec")
 def is_remote(location: Location) -> bool:
     text = os.fspath(location)
     return bool(_URL.match(text)) and not text.startswith("file://")
+
+
+def is_web(location: Location) -> bool:
+    return os.fspath(location).startswith(("http://", "https://"))
 
 
 def absolute(location: Location) -> str:
@@ -65,9 +70,14 @@ def filesystem(location: Location) -> tuple[Any, str]:
             f"Leave the credentials out of {shown(text)}. They are taken from AWS_ACCESS_KEY_ID "
             "and AWS_SECRET_ACCESS_KEY, from ~/.aws, or from the machine's role."
         )
+    options = {}
+    if is_web(text):
+        from bigexpr.locations import web
+
+        options["get_client"] = web.session
     try:
         # A remembered listing would hide what workers and other runs have written since.
-        return fsspec.url_to_fs(text, use_listings_cache=False)
+        return fsspec.url_to_fs(text, use_listings_cache=False, **options)
     except (ImportError, ValueError) as error:
         advice = "Install bigexpr[s3]." if text.startswith("s3://") else str(error)
         raise InputError(f"Cannot reach {shown(text)}. {without_credentials(advice)}") from None
@@ -92,20 +102,61 @@ def reaching(location: Location) -> Iterator[None]:
 def _why_unreachable(location: Location, error: BaseException) -> str:
     name = shown(location)
     # fsspec calls every failed web request a missing file, and keeps the real fault as the cause.
-    if name.startswith(("http://", "https://")):
+    if is_web(name):
         error = error.__cause__ or error
     status = getattr(error, "status", None)
     if isinstance(error, FileNotFoundError) or status == 404:
         return f"{name} does not exist. Check the path."
     reason = f"HTTP status {status}" if status else getattr(error, "strerror", None) or str(error)
     advice = " Check the address and the credentials." if is_remote(location) else ""
+    if (status or 0) >= 500 or status == 429 or isinstance(error, TimeoutError):
+        advice = " The server is failing or busy: try again later."
     reason = without_credentials(reason or type(error).__name__).rstrip(".")
     return f"Cannot reach {name}: {reason}.{advice}"
+
+
+def holds(folder: Location, *names: str) -> bool:
+    """Whether this is a folder with any of these files of Zarr's metadata in it."""
+    folder = absolute(folder)
+    if not is_remote(folder):
+        return any(os.path.exists(join(folder, name)) for name in names)  # noqa: PTH110
+    system, path = filesystem(folder)
+
+    def is_there(name: str) -> bool:
+        # Without leave to list, a missing object is "forbidden". Opening will tell which it is.
+        with suppress(PermissionError):
+            if not is_web(folder):
+                return system.exists(join(path, name))
+            with suppress(FileNotFoundError), system.open(join(path, name), block_size=0) as file:
+                return file.read(1) == b"{" and b'"zarr_format"' in file.read()
+        return False
+
+    with reaching(folder):
+        return "?" not in folder and any(map(is_there, names))
+
+
+@contextmanager
+def watching(outputs: Iterable[Location]) -> Iterator[reads.Reads]:
+    """Record what is read inside, and refuse anything that is, or is in, one of `outputs`."""
+    watch = reads.Reads({absolute(output): shown(output) for output in outputs})
+    token = reads.current.set(watch)
+    try:
+        yield watch
+    finally:
+        reads.current.reset(token)
+
+
+def will_read(location: Location) -> None:
+    """Whatever opens an input says so first. Object storage needs no guard: nothing is replaced."""
+    watch = reads.current.get()
+    if watch and os.fspath(location) not in watch.paths and not is_remote(location):
+        watch.add(absolute(location))
 
 
 @contextmanager
 def open_input(location: Location) -> Iterator[IO[bytes]]:
     """A user's file as seekable bytes, or an error that says why not."""
+    will_read(location)
     with reaching(location):
         path = os.fspath(location)
         file = _open_remote(path) if is_remote(path) else Path(absolute(path)).open("rb")  # noqa: SIM115
@@ -115,7 +166,7 @@ def open_input(location: Location) -> Iterator[IO[bytes]]:
 
 def _open_remote(url: str) -> IO[bytes]:
     system, path = filesystem(url)
-    if url.startswith(("http://", "https://")):
+    if is_web(url):
         version = str(system.info(path))
         if copy := _copy_unless_seekable(url, version):
             return Path(copy.name).open("rb")
