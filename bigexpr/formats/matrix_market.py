@@ -9,7 +9,6 @@ from bigexpr import locations
 from bigexpr.errors import InputError
 from bigexpr.formats import cells, limits
 from bigexpr.formats.encoding import decode
-from bigexpr.formats.folders import holds
 from bigexpr.formats.grid import ArrayGrid, Grid, id_frame
 from bigexpr.formats.streams import damage_reported, open_content, open_unpacked
 
@@ -85,7 +84,9 @@ def _listed(location: str, names: tuple[str, ...], ending: str, most: int) -> pd
         whole + ending,
         *(start + n for start in (stem, stem + ".", stem + "_", "") for n in names),
     ]
-    found = next((n + p for n in plain for p in ("", ".gz") if holds(folder, n + p)), None)
+    found = next(
+        (n + p for n in plain for p in ("", ".gz") if locations.holds(folder, n + p)), None
+    )
     if found is None:
         raise InputError(
             f"{locations.shown(location)} is Matrix Market, which has no ids. Put features.tsv and "

@@ -116,7 +116,7 @@ def _why_unreachable(location: Location, error: BaseException) -> str:
 
 
 def holds(folder: Location, *names: str) -> bool:
-    """Whether this is a folder with any of these files of Zarr's metadata in it."""
+    """Whether this is a folder with any of these in it."""
     folder = absolute(folder)
     if not is_remote(folder):
         return any(os.path.exists(join(folder, name)) for name in names)  # noqa: PTH110
@@ -125,8 +125,9 @@ def holds(folder: Location, *names: str) -> bool:
     def is_there(name: str) -> bool:
         # Without leave to list, a missing object is "forbidden". Opening will tell which it is.
         with suppress(PermissionError):
-            if not is_web(folder):
+            if not is_web(folder) or not name.endswith(("zarr.json", ".zgroup")):
                 return system.exists(join(path, name))
+            # Some servers answer under any path, so Zarr's files are known by their content.
             with suppress(FileNotFoundError), system.open(join(path, name), block_size=0) as file:
                 return file.read(1) == b"{" and b'"zarr_format"' in file.read()
         return False

@@ -25,7 +25,8 @@ _OUR_CODECS = ["bytes", "blosc", "crc32c"]
 
 def is_store(location: Location) -> bool:
     """Whether this is a store, whole or not."""
-    return locations.holds(location, f"{layout.VALUES}/{layout.METADATA}", f"{layout.VALUES}/c")
+    unfinished = () if locations.is_web(location) else (f"{layout.VALUES}/c",)
+    return locations.holds(location, f"{layout.VALUES}/{layout.METADATA}", *unfinished)
 
 
 def open_store(location: Location) -> Matrix:
