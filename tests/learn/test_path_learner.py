@@ -13,6 +13,7 @@ from bigexpr.learners.path import in_chunks, solver_kernels
 from bigexpr.outcomes.classes import Classes
 from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.survival import Survival
+from bigexpr.store import sources
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
 from tests.learn.optimality import KINDS, examine, family_of, simulate
@@ -163,6 +164,7 @@ def test_workers_give_the_model_that_threads_give():
 def test_memory_follows_the_genes_in_play(monkeypatch):
     monkeypatch.setattr(in_chunks, "SPARE_GENES", (100, 100))
     monkeypatch.setattr(in_chunks, "PASS_VALUES", 2**20)
+    monkeypatch.setattr(sources, "BLOCK_VALUES", 2**19)
     features, truth, _ = simulate("gaussian", 8000, 4000)
     cohort = cohort_of("gaussian", features, truth, 100)
     penalised.Path().fit(cohort.take(np.arange(20)), 0)
