@@ -60,16 +60,16 @@ class Path(Learner):
         used = path.coefficients[step].any(axis=0)
         linear = Linear(
             genes[path.genes[used]],
-            _for_every_class(path.coefficients, family)[step].compress(used, axis=1),
-            _for_every_class(path.intercepts, family)[step],
+            for_every_class(path.coefficients, family)[step].compress(used, axis=1),
+            for_every_class(path.intercepts, family)[step],
             path.deviations[path.genes[used]],
-            _for_every_class(path.covariate_coefficients, family)[step],
+            for_every_class(path.covariate_coefficients, family)[step],
         )
         return Fit(
             linear,
             self._method(path, family, n_folds, step),
             _tuning(replace(path, genes=genes[path.genes]), family, n_folds, step),
-            _for_every_class(path.held_out_scores[step].astype(float), family),
+            for_every_class(path.held_out_scores[step].astype(float), family),
         )
 
     def best_genes(self, cohort: Cohort, trainings: np.ndarray, most: int) -> list[np.ndarray]:
@@ -89,7 +89,7 @@ class Path(Learner):
             cohort = cohort.on(cohort.matrix.take_genes(genes))
         problem = Problem.of(
             cohort.features if cohort.matrix.in_memory else cohort.matrix,
-            _family(cohort),
+            family_of(cohort),
             l1_ratio=self.l1_ratio,
             weights=cohort.outcome.weights(cohort.donors),
             covariates=cohort.covariates.to_numpy(float),
@@ -120,7 +120,7 @@ class Path(Learner):
         return " ".join(filter(None, sentences))
 
 
-def _family(cohort: Cohort) -> Family:
+def family_of(cohort: Cohort) -> Family:
     outcome = cohort.outcome
     if isinstance(outcome, Survival):
         return Cox(outcome.times, outcome.events, cohort.studies)
@@ -129,7 +129,7 @@ def _family(cohort: Cohort) -> Family:
     return Logistic(outcome.groups, len(outcome.blind_scores()))
 
 
-def _for_every_class(values: np.ndarray, family: Family) -> np.ndarray:
+def for_every_class(values: np.ndarray, family: Family) -> np.ndarray:
     """With two classes the path has only the second's log odds on axis 1; the first's are zero."""
     is_binomial = isinstance(family, Logistic) and family.n_scores == 1
     return np.insert(values, 0, 0, axis=1) if is_binomial else values
@@ -146,7 +146,7 @@ def _tuning(path: PathFit, family: Family, n_folds: int, step: int) -> Tuning:
         index_chosen=step,
         n_folds=n_folds,
         genes=path.genes,
-        coefficients=_for_every_class(path.coefficients, family),
+        coefficients=for_every_class(path.coefficients, family),
     )
 
 

@@ -10,6 +10,7 @@ from operator import add
 import numpy as np
 
 from bigexpr.cohort.cohort import Cohort
+from bigexpr.learners.path.moments import means_and_deviations, power_sums
 from bigexpr.store.matrix import Matrix
 
 _BAND_VALUES = 100_000_000  # read from chunks at once
@@ -28,11 +29,13 @@ class Standardised:
 
     @classmethod
     def of(cls, matrix: Matrix, weights: np.ndarray) -> "Standardised":
-        means, squares = matrix.reduce_blocks(
-            _moments, add, per_sample=weights / weights.sum(), description="Standardising genes"
+        origin = matrix.source.read(np.arange(1))[0].astype(float)
+        shares = weights[:, None] / weights.sum()
+        sums = matrix.reduce_blocks(
+            power_sums, add, origin, per_sample=shares, description="Standardising genes"
         )
-        factors = reciprocals(np.sqrt(variances_from(means, squares)))
-        return cls(matrix, means.astype(np.float32), factors)
+        (means,), (deviations,) = means_and_deviations(sums)
+        return cls(matrix, (origin + means).astype(np.float32), reciprocals(deviations))
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
         """(row, gene) to (row, sample)."""
@@ -61,17 +64,6 @@ class Standardised:
                 part *= factors[genes]
                 gram += part @ part.T
         return gram
-
-
-def variances_from(means: np.ndarray, mean_squares: np.ndarray) -> np.ndarray:
-    """Exactly 0 where all that is left is rounding."""
-    variances = mean_squares - means**2
-    return np.where(variances > 1e-12 * mean_squares, variances, 0)
-
-
-def _moments(block: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    values = block.astype(float)
-    return np.stack([weights @ values, weights @ np.square(values, out=values)])
 
 
 def _scores(block: np.ndarray, means: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

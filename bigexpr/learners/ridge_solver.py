@@ -9,13 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from bigexpr import journal
+from bigexpr.compiled import vector_kernel
+from bigexpr.learners.path import Family
+from bigexpr.learners.path.loss_kernels import Expansion, Response, expand
 from bigexpr.learners.ridge_designs import Design
-from bigexpr.learners.ridge_loss import Loss
 
 MOST_ITERATIONS = 500
 _TOLERANCE = 1e-6  # the objective left to gain, as a share of the penalty
-_LEAST_GAIN = 1e-12  # or of the loss
-_FREE_PENALTY = 1e-6  # keeps a covariate finite that separates the samples by itself
+_LEAST_GAIN = 1e-11  # or in all, where the loss starts near 1
+_FREE_PENALTY = 1e-5  # keeps a covariate finite that separates the samples by itself
 _MOST_TRIALS = 30
 _FLAT_ENOUGH = 0.2  # a line search ends when the slope is down to this share
 
@@ -28,17 +30,21 @@ class Solutions:
     scores: np.ndarray
 
     @classmethod
-    def at(cls, offsets: np.ndarray, design: Design, n_fits: int) -> "Solutions":
-        """With every parameter zero, so that the scores are the (k, sample) offsets."""
+    def blind(
+        cls, family: Family, design: Design, weights: np.ndarray, offsets: np.ndarray | float = 0.0
+    ) -> "Solutions":
+        """With every parameter zero: each fit's scores are its intercepts plus the offsets."""
+        intercepts = family.intercepts(weights / weights.sum(axis=1, keepdims=True))
         width = len(design.free) + design.n_penalised
-        return cls(np.zeros((n_fits, len(offsets), width)), np.tile(offsets, (n_fits, 1, 1)))
+        scores = intercepts[:, :, None] + np.zeros(family.n_samples) + offsets
+        return cls(np.zeros((*intercepts.shape, width)), scores)
 
     def take(self, fits: np.ndarray) -> "Solutions":
         return Solutions(self.parameters[fits], self.scores[fits])
 
 
 def solve(
-    loss: Loss, design: Design, weights: np.ndarray, penalties: np.ndarray, start: Solutions
+    family: Family, design: Design, weights: np.ndarray, penalties: np.ndarray, start: Solutions
 ) -> Solutions:
     """Minimise each fit's mean loss plus half its penalty times its squared parameters.
 
@@ -50,8 +56,8 @@ def solve(
     ridges = np.repeat(penalties[:, None, None], start.parameters.shape[2], axis=2)
     ridges[..., :n_free] = _FREE_PENALTY / n_samples
     fits, parameters, scores = np.arange(len(weights)), start.parameters, start.scores
-    values, residuals, curvatures = loss.evaluate(scores, weights)
-    least = _LEAST_GAIN * np.abs(values)
+    response = family.response(0)
+    residuals, curvatures = derivatives(response, weights, scores)
     direction, last, last_gain = np.zeros_like(parameters), np.zeros_like(parameters), np.inf
 
     for _ in range(MOST_ITERATIONS):
@@ -66,7 +72,7 @@ def solve(
 
         found.parameters[fits], found.scores[fits] = parameters, scores
         penalised = parameters[..., n_free:]
-        going = gain > _TOLERANCE * penalties[fits] * _dot(penalised, penalised) + least[fits]
+        going = gain > _TOLERANCE * penalties[fits] * _dot(penalised, penalised) + _LEAST_GAIN
         if not going.any():
             return found
         last, last_gain = step[going], gain[going]
@@ -76,7 +82,7 @@ def solve(
         change = _unstacked(design.scores(_stacked(direction[..., n_free:])), scores)
         change += direction[..., :n_free] @ design.free
         pull, stiffness = _dot(ridges * direction, parameters), _dot(ridges * direction, direction)
-        line = _Line(loss, weights, scores, change, pull, stiffness)
+        line = _Line(response, weights, scores, change, pull, stiffness)
         lengths, residuals, curvatures = line.search(residuals[going], curvatures[going])
         parameters, scores = parameters + lengths * direction, scores + lengths * change
 
@@ -85,6 +91,31 @@ def solve(
         "fits had converged. Their coefficients are approximate."
     )
     return found
+
+
+def derivatives(
+    response: Response, weights: np.ndarray, scores: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The loss's gradient in the (fit, k, sample) scores, and the diagonal of its curvature."""
+    residuals, curvatures = np.empty((2, *scores.shape))
+    shares, scratch = np.empty(scores.shape[1:]), np.empty((2, scores.shape[2]))
+    _expand_each(response, weights, scores, residuals, curvatures, shares, scratch)
+    return np.negative(residuals, out=residuals), curvatures
+
+
+@vector_kernel
+def _expand_each(
+    response: Response,
+    weights: np.ndarray,
+    scores: np.ndarray,
+    residuals: np.ndarray,
+    curvatures: np.ndarray,
+    shares: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    for fit in range(len(weights)):
+        at = Expansion(residuals[fit], curvatures[fit], shares, scratch)
+        expand(response, weights[fit], scores[fit], at)
 
 
 def _newton_step(
@@ -106,7 +137,7 @@ def _newton_step(
 class _Line:
     """Each fit's objective along its direction, where the penalty's slope is linear."""
 
-    loss: Loss
+    response: Response
     weights: np.ndarray
     scores: np.ndarray
     change: np.ndarray
@@ -128,7 +159,9 @@ class _Line:
             moves, before = np.where(going, tried - lengths, 0), slopes
             lengths = lengths + moves
             scores = self.scores[going] + lengths[going, None, None] * self.change[going]
-            _, residuals[going], curvatures[going] = self.loss.evaluate(scores, self.weights[going])
+            residuals[going], curvatures[going] = derivatives(
+                self.response, self.weights[going], scores
+            )
             slopes = _dot(residuals, self.change) + self.pull + lengths * self.stiffness
             going &= (np.abs(slopes) > _FLAT_ENOUGH * np.abs(first)) & (moves != 0)
             if not going.any():

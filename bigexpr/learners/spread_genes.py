@@ -6,12 +6,12 @@ from operator import add
 import numpy as np
 
 from bigexpr.cohort.cohort import Cohort
+from bigexpr.learners.path.moments import CONSTANT, means_and_deviations
 from bigexpr.learners.ridge_designs import (
     Covariates,
     apart_from,
     orthonormal,
     reciprocals,
-    variances_from,
 )
 from bigexpr.outcomes.blocks import members, numbered
 
@@ -65,12 +65,14 @@ class GeneEvidence:
     """Arrays are (fit, gene).
 
     Attributes:
+        shifts: the variance of the gene's level between studies.
         factors: one over the gene's scale, or 0 if it is constant.
         strengths: its covariance with the targets, in that scale.
     """
 
     means: np.ndarray
     deviations: np.ndarray
+    shifts: np.ndarray
     factors: np.ndarray
     strengths: np.ndarray
 
@@ -91,11 +93,13 @@ class GeneEvidence:
         return order[:most]
 
 
-def strongest_genes(cohort: Cohort, trainings: np.ndarray, most: int) -> list[np.ndarray]:
+def strongest_genes(
+    cohort: Cohort, trainings: np.ndarray, most: int, with_references: bool
+) -> list[np.ndarray]:
     """For each row of the (fit, sample) mask, up to `most` genes, by that row's samples alone."""
     nuisance = nuisance_columns(cohort)
     evidence = weigh_genes(cohort, [Adjustment.of(cohort, row, nuisance) for row in trainings])
-    return [evidence.best(fit, most, with_references=True) for fit in range(len(trainings))]
+    return [evidence.best(fit, most, with_references) for fit in range(len(trainings))]
 
 
 def weigh_genes(cohort: Cohort, fits: list[Adjustment]) -> GeneEvidence:
@@ -118,15 +122,15 @@ def weigh_genes(cohort: Cohort, fits: list[Adjustment]) -> GeneEvidence:
     means, squares, levelled_means, levelled_squares, covariances = totals
     within = np.maximum(levelled_squares - explained, 0)
     between = np.maximum(explained - levelled_means**2, 0)
-    deviations = np.sqrt(variances_from(means, squares))
+    deviations = means_and_deviations(totals[:2])[1]
     varies = deviations > 0
     floors = [
         _FLOOR * np.median(row[used]) if used.any() else 0
         for row, used in zip(within, varies, strict=True)
     ]
     variances = within + _BETWEEN_STUDIES * between + np.array(floors)[:, None]
-    factors = reciprocals(np.sqrt(variances)) * (varies & (variances > 1e-12 * squares))
-    return GeneEvidence(means, deviations, factors, covariances * factors)
+    factors = reciprocals(np.sqrt(variances)) * (varies & (variances > CONSTANT * squares))
+    return GeneEvidence(means, deviations, between, factors, covariances * factors)
 
 
 def _moments(block: np.ndarray, per_sample: np.ndarray, levelled: bool) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bigexpr.learners.ridge_designs import apart_from
-from bigexpr.learners.spread_genes import Adjustment
+from bigexpr.learners.spread_genes import Adjustment, GeneEvidence
 
 # In mean eigenvalues of the samples' Gram matrix. Each is the ratio of noise to signal.
 PENALTIES = np.array([30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01])
@@ -18,30 +18,28 @@ class Pool:
 
     Attributes:
         values: (sample, gene) float32, less each gene's mean and perhaps each sample's level.
+        shifts: (gene,) the variance of its scaled level between studies.
     """
 
     genes: np.ndarray
     values: np.ndarray
     means: np.ndarray
     factors: np.ndarray
+    shifts: np.ndarray
     is_levelled: bool
 
     @classmethod
     def of(
-        cls,
-        genes: np.ndarray,
-        values: np.ndarray,
-        means: np.ndarray,
-        factors: np.ndarray,
-        levelled: bool,
+        cls, genes: np.ndarray, values: np.ndarray, evidence: GeneEvidence, levelled: bool
     ) -> "Pool":
         """`values` is the pool's to change."""
+        means, factors = evidence.means[0, genes], evidence.factors[0, genes]
         levelled = levelled and len(genes) > 1
         values -= means.astype(np.float32)
         if levelled:
             values -= values.mean(axis=1, keepdims=True)
         values *= factors.astype(np.float32)
-        return cls(genes, values, means, factors, levelled)
+        return cls(genes, values, means, factors, evidence.shifts[0, genes] * factors**2, levelled)
 
     @cached_property
     def gram(self) -> np.ndarray:
@@ -74,18 +72,22 @@ class ListFits:
         """By whichever Gram matrix is smaller: the samples' or the genes'."""
         rows, roots = fit.rows, fit.roots
         values = pool.values if isinstance(places, slice) else pool.values.take(places, axis=1)
+        # The error that a new study's shifts will add, as a further penalty on each gene.
+        shifts = pool.shifts[places] * (roots @ roots)
         if values.shape[1] < len(rows):
             own = values[rows]
             own *= roots.astype(np.float32)[:, None]
             basis = fit.basis.astype(np.float32)
             own -= basis.T @ (basis @ own)
-            solutions = _solved(own.T @ own, fit.targets.astype(np.float32) @ own, len(values))
-            return cls(places, (values @ solutions.astype(np.float32)), solutions, False)
+            right = fit.targets.astype(np.float32) @ own
+            solutions = _solved(own.T @ own, right, shifts, len(values))
+            return cls(places, values @ solutions.astype(np.float32), solutions, False)
         gram = pool.gram if isinstance(places, slice) else values @ values.T
         own = gram[np.ix_(rows, rows)] * np.outer(roots, roots)
         own = apart_from(fit.basis, apart_from(fit.basis, own).T)
+        solved = _solved(own, fit.targets, np.full(len(rows), shifts.mean()), len(values))
         solutions = np.zeros((len(gram), len(PENALTIES)))
-        solutions[rows] = _solved(own, fit.targets, len(values)) * roots[:, None]
+        solutions[rows] = solved * roots[:, None]
         return cls(places, gram @ solutions, solutions, True)
 
     def coefficients(self, pool: Pool, shares: np.ndarray) -> np.ndarray:
@@ -97,9 +99,9 @@ class ListFits:
         return coefficients
 
 
-def _solved(gram: np.ndarray, right: np.ndarray, n_samples: int) -> np.ndarray:
+def _solved(gram: np.ndarray, right: np.ndarray, added: np.ndarray, n_samples: int) -> np.ndarray:
     """`n_samples` is the cohort's, so that a fold shrinks as much as the final fit does."""
-    eigenvalues, vectors = np.linalg.eigh(gram.astype(float))
+    eigenvalues, vectors = np.linalg.eigh(gram + np.diag(added))
     eigenvalues = np.maximum(eigenvalues, 0)
-    penalties = PENALTIES * (eigenvalues.sum() / n_samples or 1.0)
+    penalties = PENALTIES * (float(gram.trace()) / n_samples or 1.0)
     return vectors @ ((right @ vectors)[:, None] / (eigenvalues[:, None] + penalties))

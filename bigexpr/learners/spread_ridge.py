@@ -13,8 +13,10 @@ import numpy as np
 from bigexpr import cluster
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.learner import Fit, Learner, Linear
+from bigexpr.learners.path import Family
+from bigexpr.learners.penalised import family_of
+from bigexpr.learners.ridge import inner_folds
 from bigexpr.learners.ridge_designs import Covariates, Design, apart_from, orthonormal, reciprocals
-from bigexpr.learners.ridge_loss import Loss
 from bigexpr.learners.ridge_solver import Solutions, solve
 from bigexpr.learners.spread_genes import (
     Adjustment,
@@ -43,8 +45,8 @@ class SpreadRidge(Learner):
     screen: int | None = None
 
     def fit(self, cohort: Cohort, seed: int) -> Fit:
-        folds, nuisance = cohort.folds(N_FOLDS, seed), nuisance_columns(cohort)
-        trainings = folds != np.arange(-1, folds.max() + 1)[:, None]
+        folds, trainings = inner_folds(cohort, N_FOLDS, seed)
+        family, nuisance = family_of(cohort), nuisance_columns(cohort)
         fits = [Adjustment.of(cohort, training, nuisance) for training in trainings]
         evidence = weigh_genes(cohort, fits)
         pool, lists, scores = _fit_lists(cohort, fits, evidence, self._longest(cohort))
@@ -60,11 +62,13 @@ class SpreadRidge(Learner):
         weighted = (held_out * whole.roots[:, None]).reshape(len(cohort), len(lists), -1)
         shares = stack(weighted, whole.targets, whole.roots @ whole.roots)
         carried = np.linalg.norm(np.einsum("slp,lp->sl", weighted, shares), axis=0)
-        shares *= _slope(cohort, held_out @ shares.ravel(), whole, nuisance)
+        shares *= _slope(family, held_out @ shares.ravel(), whole, nuisance)
 
         covariates, mixed = Covariates.of(cohort), shares.ravel()
-        effects = _effects(cohort, held_out @ mixed, trainings * whole.roots**2, nuisance)
-        effects = (effects - explained @ mixed)[:, : len(covariates.factors)] * covariates.factors
+        effects = -explained @ mixed
+        if len(covariates.factors):
+            effects += _effects(family, held_out @ mixed, trainings * whole.roots**2, nuisance)
+        effects = effects[:, : len(covariates.factors)] * covariates.factors
         totals = scores @ mixed + effects @ covariates.values.T
         intercepts = np.array(
             [_intercept(cohort, *pair) for pair in zip(totals, fits, strict=True)]
@@ -79,7 +83,8 @@ class SpreadRidge(Learner):
         return Fit(predictor, _method(cohort, pool, carried, len(fits) - 1), None, out_of_fold)
 
     def best_genes(self, cohort: Cohort, trainings: np.ndarray, most: int) -> list[np.ndarray]:
-        return strongest_genes(cohort, trainings, min(most, self.screen or most))
+        most = min(most, self.screen or most)
+        return strongest_genes(cohort, trainings, most, with_references=True)
 
     def _longest(self, cohort: Cohort) -> int:
         most = min(self.screen or cohort.matrix.n_genes, max(MOST_VALUES // len(cohort), 100))
@@ -103,15 +108,13 @@ def _fit_lists(
     else:
         values = cohort.matrix.take_genes(union).load().values.T
 
-    def pool_of(genes: np.ndarray, own: np.ndarray) -> Pool:
-        return Pool.of(genes, own, evidence.means[0, genes], evidence.factors[0, genes], levelled)
-
-    shared = pool_of(union, values) if is_shared else None
+    shared = Pool.of(union, values, evidence, levelled) if is_shared else None
     lengths = _lengths(min(longest, len(varying)))
 
     def fit_one(index: int) -> tuple[Pool | None, list[ListFits]]:
         genes = np.sort(orders[index])
-        pool = shared or pool_of(genes, values.take(np.searchsorted(union, genes), axis=1))
+        places = np.searchsorted(union, genes)
+        pool = shared or Pool.of(genes, values.take(places, axis=1), evidence, levelled)
         strongest = np.argsort(-np.abs(evidence.strengths[index, pool.genes]), kind="stable")
         lists: list[np.ndarray | slice] = [*(strongest[:n] for n in lengths[:-1]), slice(None)]
         return None if index else pool, [ListFits.of(pool, part, fits[index]) for part in lists]
@@ -133,35 +136,33 @@ def _regressed(scores: np.ndarray, nuisance: np.ndarray, fit: Adjustment) -> np.
     return np.linalg.pinv(nuisance[fit.rows] * roots, 1e-9) @ (scores[fit.rows] * roots)
 
 
-def _slope(cohort: Cohort, held_out: np.ndarray, whole: Adjustment, nuisance: np.ndarray) -> float:
+def _slope(family: Family, held_out: np.ndarray, whole: Adjustment, nuisance: np.ndarray) -> float:
     """The outcome's regression on the held-out scores, shrunk by the share that may be chance."""
     free, weights = orthonormal(nuisance), whole.roots**2
     column = apart_from(free, held_out)
     factor = float(reciprocals(column.std(keepdims=True))[0])
-    design, loss = Design(free, factor * column[None]), Loss(cohort)
-    start = Solutions.at(np.full((1, len(cohort)), loss.start()), design, 1)
+    design = Design(free, factor * column[None])
+    start = Solutions.blind(family, design, weights[None])
     penalty = np.array([1 / (_SLOPE_VARIANCE * weights.sum())])
-    slope = solve(loss, design, weights[None], penalty, start).parameters[0, 0, -1]
+    slope = solve(family, design, weights[None], penalty, start).parameters[0, 0, -1]
 
     weighted = apart_from(whole.basis, held_out * whole.roots)
     sizes = (weighted @ weighted) * (whole.targets @ whole.targets)
     share = (weighted @ whole.targets) ** 2 / (sizes or 1.0)
+    # Two degrees of freedom: the slope's, and about one that the stacking spent.
     chance = 2 * (1 - share) / max(weights.sum() - len(free) - 1, 1)
     kept = max(1 - chance / share, 0) if share else 0
-    scale = np.sqrt(whole.targets @ whole.targets / weights.sum())
-    return factor * max(kept * slope, _LEAST_SLOPE * scale)
+    return factor * family.unit * max(kept * slope, _LEAST_SLOPE)
 
 
 def _effects(
-    cohort: Cohort, held_out: np.ndarray, weights: np.ndarray, nuisance: np.ndarray
+    family: Family, held_out: np.ndarray, weights: np.ndarray, nuisance: np.ndarray
 ) -> np.ndarray:
     """(fit, nuisance column) coefficients beside the genes' held-out scores, unpenalised."""
-    if not cohort.covariates.shape[1]:
-        return np.zeros((len(weights), nuisance.shape[1]))
-    design, loss = Design(orthonormal(nuisance)), Loss(cohort)
-    start = Solutions.at(held_out[None] + loss.start(), design, len(weights))
-    found = solve(loss, design, weights, np.ones(len(weights)), start)
-    return found.parameters[:, 0] @ design.free @ np.linalg.pinv(nuisance.T, 1e-9)
+    design = Design(orthonormal(nuisance))
+    start = Solutions.blind(family, design, weights, held_out / family.unit)
+    found = solve(family, design, weights, np.ones(len(weights)), start)
+    return family.unit * found.parameters[:, 0] @ design.free @ np.linalg.pinv(nuisance.T, 1e-9)
 
 
 def _intercept(cohort: Cohort, scores: np.ndarray, fit: Adjustment) -> float:

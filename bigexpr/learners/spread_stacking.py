@@ -15,7 +15,7 @@ def stack(held_out: np.ndarray, targets: np.ndarray, n_samples: float) -> np.nda
     The last list is the longest. It starts with most of the model and the others share the rest.
     They move from there as far as the evidence takes them, which on weak signal is not far.
     """
-    targets = targets * reciprocals(np.linalg.norm(targets, keepdims=True))
+    targets = targets * reciprocals(np.linalg.norm(targets, axis=0, keepdims=True))
     factors = reciprocals(np.linalg.norm(held_out, axis=0))
     correlations = np.clip(np.tensordot(targets, held_out, 1) * factors, 0, 1 - 1e-9)
     # Each list's penalties are averaged by the square root of their likelihoods. Where those are

@@ -139,11 +139,16 @@ class _HeldOut:
         """`scores` is (split, class, sample)."""
         self.scores[step] = np.nan
         self.scores[step, self._samples] = scores[self._splits, :, self._samples]
-        totals, weights = self._family.held_out(scores, *self._sides)
-        counted, weight = weights > 0, weights.sum() or 1.0
-        self.means[step] = mean = totals.sum() / weight
-        variance = ((totals - mean * weights)[counted] ** 2 / weights[counted]).sum() / weight
-        self.errors[step] = np.sqrt(variance / max(np.count_nonzero(counted) - 1, 1))
+        parts = self._family.held_out(scores, *self._sides)
+        self.means[step], self.errors[step] = mean_and_error(*parts)
+
+
+def mean_and_error(totals: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The mean deviance and its standard error, from what `Family.held_out` gives."""
+    counted, weight = weights > 0, weights.sum() or 1.0
+    mean = totals.sum() / weight
+    variance = ((totals - mean * weights)[counted] ** 2 / weights[counted]).sum() / weight
+    return mean, np.sqrt(variance / max(np.count_nonzero(counted) - 1, 1))
 
 
 def _own_genes(problem: Problem, step: Step) -> np.ndarray:
