@@ -23,7 +23,7 @@ from bigexpr.formats.roles import Roles
 from bigexpr.formats.streams import open_content
 
 BLOCK_BYTES = 2**22
-_JUDGED_CELLS, _JUDGED_BYTES = 20_000, 2**21
+_JUDGED_CELLS, _JUDGED_BYTES = 10_000, 2**19
 
 
 @dataclass(frozen=True)

@@ -41,5 +41,5 @@ def compendium_part(location: str, named: Collection[str], is_narrowed: bool) ->
         f"Opened {name} (ARCHS4): "
         f"{counted(len(genes), 'gene')} by {counted(len(samples), 'sample')}."
     )
-    values = _Counts(compendium, len(genes), len(samples)).to_dask()
+    values = _Counts(compendium, len(genes), len(samples))
     return Part(name, values, genes, samples, Unit("counts"))

@@ -74,6 +74,7 @@ def judge(values: np.ndarray, sure: np.ndarray, suspect: np.ndarray) -> list[Ver
     usual = float(np.quantile(within, 0.75))
     # Over few genes, columns of noise resemble each other by chance.
     together = usual > max(_ALIKE, 4 / np.sqrt(len(values) * min(len(group), 4)))
+    is_centred = all(shapes[at].negative > 0.2 for at in group)
     for at in np.flatnonzero(~sure & ~totals):
         peers = group[group != at]
         own, theirs = shapes[at], [shapes[peer] for peer in peers]
@@ -88,7 +89,8 @@ def judge(values: np.ndarray, sure: np.ndarray, suspect: np.ndarray) -> list[Ver
             continue
         elif unlike and foreign and not _is_failed_library(own, theirs):
             verdicts[at] = Verdict.APART
-        elif unlike or other_kind or (foreign and not together):
+        # Log ratios are centred on each gene, so that samples need not resemble each other.
+        elif other_kind or ((unlike or (foreign and not together)) and not is_centred):
             verdicts[at] = Verdict.DOUBTFUL
     return verdicts
 

@@ -70,7 +70,7 @@ def _not_samples(table: Columns, names: dict[int, str], cells: list[str], source
     own = [names[at] for at in positions]
     tested = has_test(table.headings)
     suspect = np.array([sounds_like_statistic(name, tested) for name in own])
-    forms = [_RUNS.sub(lambda run: "a" if run[1] else "0", name) for name in own]
+    forms = list(map(_form, own))
     in_series = Counter(compress(forms, ~suspect))
     sure = np.array(["0" in form and in_series[form] > 1 for form in forms]) & ~suspect
     if not sure.all():
@@ -100,6 +100,14 @@ def _not_samples(table: Columns, names: dict[int, str], cells: list[str], source
             "the other samples'. They were kept. If they are no samples, leave them out by --keep."
         )
     return apart
+
+
+def _form(name: str) -> str:
+    """What the names of a series share: `a_0` for WT_1 and KO_12, and `0-0-0` for barcodes."""
+    form = _RUNS.sub(lambda run: "a" if run[1] else "0", name)
+    return (
+        re.sub("[a0]+", "0", form) if "0" in form and len(re.findall("[a0]+", form)) > 3 else form
+    )
 
 
 def _are_numbered(names: list[str]) -> bool:

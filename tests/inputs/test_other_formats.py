@@ -222,7 +222,7 @@ def test_archs4_reads_only_the_chosen_samples(first_release, tmp_path, monkeypat
     np.testing.assert_array_equal(
         bigexpr.open(tmp_path / "store").expression, WIDE[["GSM4", "GSM5"]]
     )
-    assert len(touched) < 20  # A few more are looked at to check the unit.
+    assert len(touched) < 20  # Some more may be looked at for the unit.
     with pytest.raises(InputError, match="Choose some"):
         load(path)
 
