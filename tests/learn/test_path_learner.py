@@ -13,7 +13,6 @@ from bigexpr.learners.path import in_chunks, solver_kernels
 from bigexpr.outcomes.classes import Classes
 from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.survival import Survival
-from bigexpr.store import sources
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
 from tests.learn.optimality import KINDS, examine, family_of, simulate
@@ -162,16 +161,18 @@ def test_workers_give_the_model_that_threads_give():
 
 
 def test_memory_follows_the_genes_in_play(monkeypatch):
-    monkeypatch.setattr(in_chunks, "SPARE_GENES", (100, 100))
-    monkeypatch.setattr(in_chunks, "PASS_VALUES", 2**20)
-    monkeypatch.setattr(sources, "BLOCK_VALUES", 2**19)
-    features, truth, _ = simulate("gaussian", 8000, 4000)
-    cohort = cohort_of("gaussian", features, truth, 100)
-    penalised.Path().fit(cohort.take(np.arange(20)), 0)
+    monkeypatch.setattr(in_chunks, "SPARE_GENES", (300, 300))
+    features, truth, folds = simulate("gaussian", 6000, 5000)
+
+    def genes_from(n):
+        problem = paths.Problem.of(matrix_of(features[:n], 500), paths.Gaussian(truth[:n]))
+        return paths.cross_validate_path(problem, folds[:n], max_genes=3).genes
+
+    genes_from(20)  # Compiling takes memory too.
     tracemalloc.start()
     with cluster.connect(memory="500MB"):
-        genes = penalised.Path().fit(cohort, 0).predictor.genes
+        genes = genes_from(6000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert {0, 1, 2, 3} <= set(genes)
+    assert set() < set(genes) < {0, 1, 2, 3}
     assert peak < features.nbytes / 2

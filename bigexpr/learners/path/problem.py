@@ -48,7 +48,11 @@ class Problem:
     ) -> "Problem":
         """`penalty_factor` is (gene,). As in glmnet, factors are rescaled to a mean of 1."""
         n = family.n_samples
-        shape = features.values.shape[::-1] if isinstance(features, Matrix) else features.shape
+        shape = (
+            (features.n_samples, features.n_genes)
+            if isinstance(features, Matrix)
+            else features.shape
+        )
         weights = np.ones(n) if weights is None else np.array(weights, np.float64)
         if not 0.001 <= l1_ratio <= 1:
             raise InputError(f"l1_ratio is {l1_ratio}. Give a number from 0.001 to 1 (the lasso).")
