@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bigexpr.report.page import Report
 
 _FORMATS = ("svg", "png", "pdf")
+_DERIVED = ("_report", "figures")
 
 
 def checked_formats(figure_formats: str | Sequence[str]) -> tuple[str, ...]:
@@ -33,6 +34,10 @@ class ReportedResult(Result):
     def __init__(self, run: RunRecord, figure_formats: tuple[str, ...]) -> None:
         super().__init__(run)
         self.figure_formats = figure_formats
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the report and its figures, which are made again on use."""
+        return {name: held for name, held in vars(self).items() if name not in _DERIVED}
 
     def _build_report(self) -> "Report":
         raise NotImplementedError

@@ -97,6 +97,8 @@ def running(
     place = options.get("scheduler"), options.get("workers"), options.get("memory")
     written = [path for path in (out, *also_writes) if path is not None]
     with journal.recording() as told, locations.watching(written) as read, cluster.connect(*place):
+        if options.get("memory") is not None:
+            cluster.require_memory(0, "Any run", "leave it out")
         inputs = _describe(data if isinstance(data, list | tuple) else [data])
         asked = {name: _describe(value) for name, value in (settings | dict(options)).items()}
         yield Run(RunRecord(command, inputs, asked, int(seed), told, read), data, options, out)

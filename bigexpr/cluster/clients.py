@@ -21,6 +21,7 @@ from distributed.worker import thread_state
 
 from bigexpr import journal, locations
 from bigexpr.cluster import checks
+from bigexpr.cluster.watchdog import while_workers_last
 from bigexpr.errors import InputError, counted
 
 # A Dask port runs any code that it is sent.
@@ -56,10 +57,11 @@ def opened(scheduler: str | None, workers: int | None, memory: int, own: Any) ->
         if scheduler or workers:
             stack.enter_context(_silenced())
         if workers:
-            yield stack.enter_context(_local(workers, memory))
-            return
-        client = stack.enter_context(_remote(scheduler)) if scheduler else own
-        checks.require_same_versions(client)
+            client = stack.enter_context(_local(workers, memory))
+        else:
+            client = stack.enter_context(_remote(scheduler)) if scheduler else own
+            checks.require_same_versions(client)
+        stack.enter_context(while_workers_last(client, max(_timeout(), _SECONDS_FOR_WORKERS)))
         yield client
 
 
@@ -111,10 +113,14 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _timeout() -> float:
+    chosen = dask.config.get(_CONNECT_TIMEOUT, None, config=dask.config.collect())
+    return parse_timedelta(chosen or _SECONDS_TO_CONNECT)
+
+
 @contextmanager
 def _remote(address: str) -> Iterator[Any]:
-    chosen = dask.config.get(_CONNECT_TIMEOUT, None, config=dask.config.collect())
-    seconds = parse_timedelta(chosen or _SECONDS_TO_CONNECT)
+    seconds = _timeout()
     name = locations.shown(address)
     try:
         _shake_hands(address, seconds)

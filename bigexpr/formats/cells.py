@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from math import isfinite
 
 from bigexpr.errors import InputError
+from bigexpr.formats.formulas import restored
 
 NUMBER, MISSING, TEXT = "n", "-", "t"
 COMMENT_MARKS = ("#", "!", '"#', '"!')
@@ -71,7 +72,8 @@ def split(line: str, delimiter: str) -> list[str]:
             cells = line.split(delimiter)
     else:
         cells = re.split(" +", line) if delimiter == " " else line.split(delimiter)
-    return [cell.strip(_PADDING) for cell in cells]
+    cells = [cell.strip(_PADDING) for cell in cells]
+    return list(map(restored, cells)) if "'" in line else cells
 
 
 def kinds(cells: list[str]) -> str:

@@ -13,6 +13,7 @@ from bigexpr.errors import InputError
 from bigexpr.formats.buffers import Buffers
 from bigexpr.formats.cells import split
 from bigexpr.formats.encoding import decode
+from bigexpr.formats.formulas import restored
 from bigexpr.formats.grid import JUDGED_ROWS, Columns, Findings, Grid, Piece, id_frame
 from bigexpr.formats.head import Head, rest_of_line
 from bigexpr.formats.layout import Layout
@@ -187,6 +188,7 @@ class TextGrid(Grid):
         cells = decode(findings.labels).split("\n")[:-1]
         if not findings.labels.isascii():
             cells = [cell.strip() for cell in cells]
+        cells = list(map(restored, cells)) if b"'" in findings.labels else cells
         columns = [cells[at :: len(self.labels)] for at in range(len(self.labels))]
         ids = columns.pop(self.parser.id_label)
         headings = [h for at, h in enumerate(self.labels) if at != self.parser.id_label]

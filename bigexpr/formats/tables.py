@@ -14,6 +14,7 @@ from bigexpr.errors import InputError
 from bigexpr.formats import limits
 from bigexpr.formats.cells import find_delimiter
 from bigexpr.formats.encoding import decode
+from bigexpr.formats.formulas import restored
 from bigexpr.formats.other_tables import other_table
 from bigexpr.formats.roles import heads_ids
 from bigexpr.formats.streams import open_content
@@ -116,11 +117,12 @@ def _split(text: str, delimiter: str) -> Iterator[Row]:
         for line in io.StringIO(text, newline=None)
     )
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    previous, padding = 0, repeat(_PADDING)
+    previous, padding, is_marked = 0, repeat(_PADDING), "'" in text
     for row in reader:
         if row and reader.line_num > previous + 1 and row[-1].count(delimiter) > len(row):
             raise csv.Error(f"the quote on line {previous + 1:,} takes in the rows below it")
         cells = list(map(str.strip, row, padding))
+        cells = list(map(restored, cells)) if is_marked else cells
         if any(cells):
             yield previous + 1, cells
         previous = reader.line_num

@@ -2,14 +2,27 @@
 
 import pandas as pd
 
+from bigexpr.formats.formulas import defused
+
 
 def to_tsv(table: pd.DataFrame) -> str:
     """The columns, without the index. `true` and `false` read as logical in both R and pandas."""
-    spelled = {
-        name: table[name].map({True: "true", False: "false"})
-        for name in table.select_dtypes(bool).columns
-    }
-    return table.assign(**spelled).to_csv(sep="\t", index=False, lineterminator="\n")
+    written = table.apply(_spelled) if len(table) else table
+    header = [_safe(name) for name in table.columns]
+    return written.to_csv(sep="\t", header=header, index=False, lineterminator="\n")
+
+
+def _spelled(column: pd.Series) -> pd.Series:
+    if column.dtype == bool:
+        return column.map({True: "true", False: "false"})
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    return pd.Series([_safe(cell) for cell in column.tolist()], column.index, object)
+
+
+def _safe(cell: object) -> object:
+    # A carriage return would go unquoted, and start a row.
+    return defused(cell.replace("\r", "\n")) if isinstance(cell, str) else cell
 
 
 def to_text(table: pd.DataFrame, most_rows: int = 20) -> str:

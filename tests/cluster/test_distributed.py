@@ -202,3 +202,24 @@ def test_a_task_that_kills_every_worker_gives_one_message():
         cluster.connect(workers=1),
     ):
         list(cluster.map_tasks(os._exit, [1]))
+
+
+@pytest.mark.parametrize("how", ["tasks", "graph"])
+def test_losing_the_last_worker_ends_the_run_with_one_message(how, monkeypatch):
+    monkeypatch.setattr("bigexpr.cluster.clients._SECONDS_FOR_WORKERS", 1)
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "2s")
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp://"}
+
+    def run(local):
+        with cluster.connect(local.scheduler_address):
+            local.scale(0)
+            local.sync(local._correct_state)
+            if how == "tasks":
+                list(cluster.map_tasks(abs, range(9)))
+            cluster.compute([dask.delayed(abs)(1)], "")
+
+    with (
+        distributed.LocalCluster(**options, **LOOPBACK, silence_logs=logging.CRITICAL) as local,
+        pytest.raises(InputError, match="no workers for 2 s"),
+    ):
+        run(local)

@@ -8,6 +8,7 @@ import psutil
 import pytest
 from threadpoolctl import threadpool_info
 
+import bigexpr
 from bigexpr import InputError, cluster
 from bigexpr.cluster import machine
 
@@ -110,3 +111,9 @@ def test_threads_import_no_dask():
         "assert 'dask' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("command", ["normalize", "open"])
+def test_no_command_accepts_a_limit_that_its_process_alone_would_pass(command):
+    with pytest.raises(InputError, match=r"needs about 400 MB, and --memory is 300 MB"):
+        getattr(bigexpr, command)("never-read.tsv", memory="300MB")

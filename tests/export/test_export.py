@@ -68,8 +68,11 @@ def test_a_selection_is_read_back_the_same_by_others_and_by_convert(
 
 @pytest.mark.parametrize("ending", ["tsv", "parquet", "h5ad"])
 @pytest.mark.parametrize("scale", ["log2-cpm", "cpm", "counts"])
-def test_normalised_values_are_those_of_normalize_in_any_bands(scale, ending, store, tmp_path):
-    result = bigexpr.export(store, tmp_path / f"m.{ending}", scale=scale, memory="100kB")
+def test_normalised_values_are_those_of_normalize_in_any_bands(
+    scale, ending, store, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("bigexpr.store.matrix._BAND_BYTES", 25_000)
+    result = bigexpr.export(store, tmp_path / f"m.{ending}", scale=scale)
     normalized = bigexpr.normalize(store)
     expected = normalized.to_dataframe(scale).T
     table = read_independently(tmp_path / f"m.{ending}")
@@ -104,7 +107,7 @@ def test_h5ad_carries_the_sheet_and_the_annotation(matrix, tmp_path):
 
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_awkward_names_gaps_and_long_numbers_survive(ending, tmp_path):
-    genes, samples = ["=1+1", 'a,"b"', "<é&>", "5'UTR #1"], ["=SUM(A1)", "007", "x_x0041_ y"]
+    genes, samples = ["=1+1", 'a,"b"', "<r>é&</r>", "5'UTR #1"], ["=SUM(A1)", "007", "x_x0041_ y"]
     values = np.array([[np.pi, np.nan, -0.5], [1e-300, 2**53, 0], [1, 2, 3], [0.1, 1e22, -7]])
     file = tmp_path / f"m.{ending}"
     bigexpr.export(as_matrix(values, genes, samples), file)

@@ -13,8 +13,10 @@ from bigexpr.datasets.simulated import write_simulated_cohort
 
 # Runs `bigexpr`, and does ACTION as it opens the first file of its unfinished output.
 COMMAND = """
-import os, resource, sys
+import os, resource, signal, sys
 from bigexpr.cli import main
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # Tests in the background ignore it.
 
 def strike(event, arguments, struck=[]):
     if event == "open" and "/new" in str(arguments[0]) and ".partial-" in str(arguments[0]):
@@ -80,6 +82,44 @@ def test_what_was_there_is_unharmed_and_nothing_is_left(
     assert ".partial-" not in done.stderr
     assert snapshot(tmp_path) == before
     assert len(list(tmp_path.iterdir())) == 1
+
+
+# Unlike a limit on a file's size, a full disk also refuses to fill a hole that a writer left.
+FILLING_UP = """
+import errno, io, os, pathlib, sys
+import bigexpr
+
+class Filling(io.FileIO):
+    def write(self, content):
+        blocks = set(range(self.tell() // 4096, -(-(self.tell() + len(content)) // 4096)))
+        if len(used | blocks) > room:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        used.update(blocks)
+        return super().write(content)
+
+def opened(path, mode="r", *rest, plain=pathlib.Path.open, **more):
+    if path.name != "new":
+        return plain(path, mode, *rest, **more)
+    return io.BufferedRandom(Filling(path, "w+"))
+
+pathlib.Path.open = opened
+data = bigexpr.open(sys.argv[1])
+for room in (0, 1, 2, 4, 7, 11, 16, 22):
+    used = set()
+    try:
+        bigexpr.export(data, sys.argv[2])
+    except bigexpr.InputError as error:
+        print(error)
+"""
+
+
+@pytest.mark.parametrize("name", ["m.h5ad", "m.xlsx"])
+def test_a_disk_may_fill_at_any_point_of_an_export(name, matrix, tmp_path):
+    command = [sys.executable, "-c", FILLING_UP, matrix, tmp_path / name]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.count("Free some space") == 8
+    assert not list(tmp_path.iterdir())
 
 
 def test_kill_9_leaves_nothing_that_opens_and_the_next_run_clears_it(matrix, tmp_path):

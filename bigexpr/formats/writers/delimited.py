@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bigexpr.formats.formulas import defused
 from bigexpr.formats.writers.decimal_kernels import WIDEST_CELL, print_rows
 from bigexpr.formats.writers.source import Source
 
@@ -69,4 +70,5 @@ def _long_value_lines(cells: list[bytes], values: np.ndarray, separator: str) ->
 
 
 def _quoted(text: str) -> str:
+    text = defused(text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

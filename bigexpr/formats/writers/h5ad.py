@@ -1,5 +1,6 @@
 """An AnnData file: samples as rows, the sheet in `obs` and the annotation in `var`."""
 
+import io
 from pathlib import Path
 
 import pandas as pd
@@ -16,18 +17,21 @@ except ImportError:
 
 
 def write(source: Source, path: Path, name: str) -> None:
-    # Through a Python file, a full disk is an ordinary OSError.
-    with path.open("w+b") as raw, h5py.File(raw, "w") as file:
+    # HDF5 crashes when a write fails, so it only describes the file, in memory.
+    described = io.BytesIO()
+    with h5py.File(described, "w") as file:
         file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
         write_elem(file, "obs", _as_annotation(source.samples))
         write_elem(file, "var", _as_annotation(source.genes))
         write_elem(file, "uns", {"unit": source.unit})
         values = file.create_dataset("X", (len(source.samples), len(source.genes)), source.dtype)
         values.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
-        start = 0
-        for block in source.sample_blocks():
-            values[start : start + len(block)] = block
-            start += len(block)
+        values[0, 0] = 0  # This gives them their place, at the end.
+        offset = values.id.get_offset()
+    with path.open("wb") as raw:
+        raw.write(described.getbuffer())
+        raw.seek(offset)
+        raw.writelines(block.data.cast("B") for block in source.sample_blocks())
 
 
 def _as_annotation(table: pd.DataFrame) -> pd.DataFrame:
