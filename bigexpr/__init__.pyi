@@ -1,5 +1,6 @@
 # The public names. `__init__.py` reads this list, and imports each name on first use.
 from . import datasets as datasets
+from .api.calibrate import calibrate as calibrate
 from .api.compare import compare as compare
 from .api.compare import rank as rank
 from .api.convert import convert as convert
@@ -24,6 +25,7 @@ from .estimators.learners import SVMClassifier as SVMClassifier
 from .estimators.path_cv import CoxPathCV as CoxPathCV
 from .estimators.path_cv import LinearPathCV as LinearPathCV
 from .estimators.path_cv import LogisticPathCV as LogisticPathCV
+from .estimators.pipeline import pipeline as pipeline
 from .estimators.selectors import AnovaFilter as AnovaFilter
 from .estimators.selectors import ForestRanking as ForestRanking
 from .estimators.selectors import GeneClusters as GeneClusters

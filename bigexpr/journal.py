@@ -112,15 +112,20 @@ def warn(text: str) -> None:
     _listener.get().warn(text)
 
 
-def changed(kind: str, names: Iterable[object], what: str) -> None:
+def changed(
+    kind: str, names: Iterable[object], what: str, shown: Iterable[object] | None = None
+) -> None:
     """Count on the terminal and list in the output: `changed("sample", ids, "left out, no label")`.
 
-    `kind` is a singular noun. Nothing is said where `names` is empty.
+    `kind` is a singular noun. Nothing is said where `names` is empty. `shown` are other names
+    for them, for the terminal.
     """
     listed = tuple(map(str, names))
     if listed:
         current().changes.append(Change(kind, listed, what))
-        note(f"{counted(len(listed), kind)} {what}: {examples(listed)}.")
+        note(
+            f"{counted(len(listed), kind)} {what}: {examples(listed if shown is None else shown)}."
+        )
 
 
 @contextmanager

@@ -5,19 +5,23 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from bigexpr import __version__, journal, locations
+from bigexpr import __version__, defaults, journal, locations
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
+from bigexpr.commands.cohort import Question, findable_genes, read_cohort, settings_for
 from bigexpr.commands.compare import comparing
 from bigexpr.commands.compare import rank as ranking
 from bigexpr.commands.compare.checkpoints import Checkpoints
+from bigexpr.commands.compare.comparing import Resampling
 from bigexpr.commands.compare.trials import TRIALS_FILE, merge_trials, read_trials
 from bigexpr.errors import InputError
 from bigexpr.locations import Location
 from bigexpr.outcomes.labels import Merges
 from bigexpr.outcomes.metrics import Estimate
-from bigexpr.recipes.grid import Grid, resolve_grid
+from bigexpr.outcomes.options import OutcomeOptions
+from bigexpr.recipes.catalogue import Settings
+from bigexpr.recipes.grid import GridEntries, resolve_grid
 from bigexpr.report.tables import to_text
 
 if TYPE_CHECKING:
@@ -53,7 +57,7 @@ class CompareResult(ReportedResult):
         self.verdict: str = comparison.verdict
 
     def summary(self) -> str:
-        top = self.ranking[["workflow", *ranking.METRICS, "sd"]]
+        top = self.ranking[["workflow", *self.comparison.trials.outcome.measures, "sd"]]
         return "\n".join(
             [f"Means over {self.comparison.trials.draws}:", to_text(top, ranking.TOP), self.verdict]
         )
@@ -75,23 +79,28 @@ class CompareResult(ReportedResult):
 
 def compare(
     data: Any,
-    label: str,
+    label: str | None = None,
     *,
+    value: str | None = None,
+    time: str | None = None,
+    event: str | None = None,
     out: Location | None = None,
-    grid: Grid = "default",
-    reps: int = 100,
+    grid: GridEntries = "default",
+    reps: int = defaults.REPS,
     resampling: str = "bootstrap",
     folds: int | None = None,
-    rank_by: str = "accuracy",
+    rank_by: str | None = None,
     classes: Merges | None = None,
     group: str | None = None,
-    low_variance: float = 0.5,
-    quantile: float = 0.75,
-    min_expression: float = 0.2,
+    study: str | None = None,
+    covariates: str | Sequence[str] = (),
+    low_variance: float | None = None,
+    quantile: float = defaults.QUANTILE,
+    min_expression: float = defaults.MIN_EXPRESSION,
     figure_formats: str | Sequence[str] = (),
     **options: Unpack[Options],
 ) -> CompareResult:
-    """Rank workflows by how well they predict `label` in samples that they did not see.
+    """Rank workflows by how well they predict an outcome in samples that they did not see.
 
     `grid` is "default", "classic", a workflow's name, a TOML file, a mapping of names to
     scikit-learn classifiers, or a list of any of these. A classifier may come after a gene
@@ -99,24 +108,23 @@ def compare(
 
     With `out`, finished draws are kept in `<out>.unfinished`, and the same call resumes from them.
     """
-    asked: dict[str, Any] = {
-        "label": label,
-        "classes": classes,
-        "group": group,
-        "resampling": resampling,
-        "reps": reps,
-        "folds": folds,
-        "rank_by": rank_by,
-        "low_variance": low_variance,
-        "quantile": quantile,
-        "min_expression": min_expression,
-    }
-    formats, workflows = checked_formats(figure_formats), resolve_grid(grid)
-    ranking.check_metric(rank_by)
+    asked = OutcomeOptions(label, classes, None, value, time, event)
+    question, how = (
+        Question(asked, group, study, covariates),
+        Resampling(resampling, reps, folds, rank_by),
+    )
+    settings, formats = (
+        Settings(quantile, min_expression, low_variance),
+        checked_formats(figure_formats),
+    )
+    for_classes = label is not None and not covariates
+    resolve_grid(grid, settings, for_classes)  # A slip in it should not wait for the data.
     checkpoints = None if out is None else Checkpoints.beside(out, __version__)
-    with running("compare", data, options, out, grid=grid, **asked) as run:
-        settings = comparing.Settings(**asked, seed=run.seed)
-        comparison = comparing.compare(run.load(), workflows, settings, checkpoints)
+    told = question.options | vars(how) | settings.options
+    with running("compare", data, options, out, grid=grid, **told) as run:
+        cohort = read_cohort(findable_genes(run.load(named_columns=question.columns)), question)
+        recipes = resolve_grid(grid, settings_for(cohort, settings), for_classes)
+        comparison = comparing.compare(cohort, recipes, how, run.seed, checkpoints)
         result = run.finish(CompareResult(run.record, comparison, formats))
     if checkpoints:
         checkpoints.remove()
@@ -128,7 +136,7 @@ def rank(
     *,
     out: Location | None = None,
     only: str | Sequence[str] = (),
-    rank_by: str = "accuracy",
+    rank_by: str | None = None,
     figure_formats: str | Sequence[str] = (),
     overwrite: bool = False,
 ) -> CompareResult:

@@ -1,27 +1,28 @@
 """`bigexpr.train`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import pandas as pd
 
-from bigexpr import journal
-from bigexpr.api.predict import Model
+from bigexpr import defaults, journal
+from bigexpr.api.predict import Model, model_files, scores_json
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
-from bigexpr.commands.cohort import findable_genes, label_cohort, with_positive
-from bigexpr.commands.train import training as workflow
-from bigexpr.commands.train.plan import Plan
-from bigexpr.errors import InputError, counted
-from bigexpr.inputs.loading import load_gene_ids
+from bigexpr.commands.cohort import Question, findable_genes, read_cohort, settings_for
+from bigexpr.commands.train.sharing import share_genes
+from bigexpr.commands.train.training import Checking, Training
+from bigexpr.commands.train.training import train as fit_and_check
+from bigexpr.errors import InputError
 from bigexpr.inputs.selection import Conditions
 from bigexpr.locations import Location
-from bigexpr.model import file as model_file
 from bigexpr.outcomes.labels import Merges
-from bigexpr.outcomes.metrics import scores_json
-from bigexpr.report.scores_text import VOTE_SHARES, flags_text, scores_text
-from bigexpr.report.tables import to_text
+from bigexpr.outcomes.options import OutcomeOptions
+from bigexpr.recipes.catalogue import Settings, named_recipe, own_recipe
+from bigexpr.report import summaries
 
 if TYPE_CHECKING:
     from bigexpr.report.page import Report
@@ -34,49 +35,28 @@ class TrainResult(ReportedResult):
         model: ready to `predict` or `save`.
         metrics: what `metrics.json` holds.
         coefficients: the genes that the model uses, heaviest first.
-        split: each sample's donor, side and label.
+        split: each sample's donor, side and outcome.
         predictions: the test samples' calls.
-        stress: test accuracy with fewer reads or fewer genes.
+        out_of_fold: each sample's call by a model that never saw it; None without folds.
+        studies: the scores of each study when it was left out; None where none was.
+        panel_sizes: how well panels of a few sizes do, out of fold.
+        stress: the leading test figure with fewer reads or fewer genes.
     """
 
-    def __init__(
-        self, run: RunRecord, training: workflow.Training, figure_formats: tuple[str, ...]
-    ) -> None:
+    def __init__(self, run: RunRecord, training: Training, figure_formats: tuple[str, ...]) -> None:
         super().__init__(run, figure_formats)
-        self.model, self.metrics = Model(training.model), _metrics(training)
-        self.coefficients, self.split = training.coefficients, training.split
-        self.stress, self._training = training.stress, training
-        shares = [f"p_{name}" for name in training.model.classes]
-        untested = pd.DataFrame(columns=["sample", "predicted", *shares, "flags"])
-        self.predictions = training.test.predictions if training.test else untested
+        model, headline = training.model, training.headline
+        self.model, self.metrics = Model(model), _metrics(training, run.options["screen"])
+        self.coefficients, self.panel_sizes = training.genes.table, training.genes.panel_sizes
+        self.split, self.stress, self._training = training.split, training.stress, training
+        columns = model.calls(np.zeros((0, len(model.usual_features.group_means)))).columns
+        untested = pd.DataFrame(columns=["sample", *columns, "flags"])
+        self.predictions = training.test.table if training.test else untested
+        self.out_of_fold = headline.table if headline and headline.kind != "test" else None
+        self.studies = headline.by_study.table if headline and headline.by_study else None
 
     def summary(self) -> str:
-        training, model = self._training, self._training.model
-        sizes = zip(model.classes, model.class_sizes, strict=True)
-        parts = [
-            f"Trained {model.recipe} on {counted(self.metrics['n_train'], 'sample')} "
-            f"({', '.join(f'{size:,} {name}' for name, size in sizes)}) "
-            f"and {counted(self.metrics['n_genes_kept'], 'gene')}."
-        ]
-        if training.cross_validation and (splitter := training.splitter):
-            title = (
-                f"The cohort is small, so rely on {splitter.n_splits}-fold cross-validation, "
-                f"summed over {splitter.n_repeats} repeats"
-            )
-            parts.append(scores_text(title, training.cross_validation))
-        if training.test and (scores := training.test.scores):
-            parts.append(scores_text(f"On {counted(scores.n_samples, 'test sample')}", scores))
-            parts += [flags_text(training.test.flags), _stress_text(self.stress)]
-        elif not training.cross_validation:
-            parts.append("No sample was held out, so there is no estimate of accuracy.")
-        if not model.classifier.gives_probabilities:
-            parts.append(VOTE_SHARES)
-        if len(self.coefficients):
-            shown = self.coefficients.filter(
-                ["symbol", "coefficient", "class", "weight", "stability"]
-            )
-            parts.append(f"It uses {counted(len(shown), 'gene')}:\n{to_text(shown, most_rows=15)}")
-        return "\n\n".join(parts)
+        return summaries.of_training(self._training)
 
     def _build_report(self) -> "Report":
         from bigexpr.report.train import build
@@ -84,41 +64,33 @@ class TrainResult(ReportedResult):
         return build(self._training)
 
     def _files(self) -> dict[str, Any]:
-        files = {
-            "metrics.json": self.metrics,
-            "coefficients.tsv": self.coefficients,
-            "split.tsv": self.split,
-            "predictions.tsv": self.predictions,
-        }
-        if model_file.can_be_saved(self.model.frozen):
-            files["model.zip"] = model_file.to_bytes(self.model.frozen)
-        return files | self._report_files()
+        names = ("coefficients", "split", "predictions", "out_of_fold", "studies")
+        tables = {f"{n}.tsv": table for n in names if (table := getattr(self, n)) is not None}
+        saved = model_files(self.model.frozen)
+        return {"metrics.json": self.metrics} | tables | saved | self._report_files()
 
 
-def _stress_text(stress: pd.DataFrame) -> str:
-    lines = ["Test accuracy under stress:"]
-    for kind, noun in (("depth", "reads"), ("genes", "genes")):
-        rows = stress[stress["stress"] == kind]
-        if len(rows):
-            levels = (f"{row.accuracy:.3f} with {row.share:.0%}" for row in rows.itertuples())
-            lines.append(f"  {', '.join(levels)} of the {noun}")
-    return "\n".join(lines)
-
-
-def _metrics(training: workflow.Training) -> dict[str, Any]:
-    model, tuning, sides = training.model, training.tuning, training.split["side"]
-    repeated = training.cross_validation
-    metrics = scores_json(training.test_scores) | {
+def _metrics(training: Training, screen: int | None) -> dict[str, Any]:
+    model, tuning, sides = training.model, training.genes.tuning, training.split["side"]
+    checks = {kind: found.to_json() for kind, found in training.validations.items()}
+    test = training.validations.get("test")
+    metrics = scores_json(model, test and test.performance) | {
         "n_train": int((sides == "train").sum()),
         "n_test": int((sides == "test").sum()),
         "n_genes_kept": training.n_passed,
-        "n_genes_screened": training.n_screened,
-        "n_genes_selected": len(model.signature),
+        "n_genes_screened": screen if screen and screen < training.n_passed else None,
+        "n_genes_selected": len(model.signature) if model.predictor.names_genes else None,
         "recipe": model.recipe,
-        "headline": "cross_validation" if repeated else "test",
-        "cross_validation": repeated and repeated.to_json(),
+        "headline": training.headline.kind if training.headline else "test",
+        "cross_validation": checks.get("cross_validation"),
+        "studies": checks.get("studies"),
         "stress": training.stress.to_dict("records"),
+        "panel_sizes": training.genes.panel_sizes.dropna(axis=1).to_dict("records"),
     }
+    if added := training.added_value:
+        metrics["covariates_only"] = added.covariates_only.to_json()
+        metrics["genes_only"] = added.genes_only.to_json()
+        metrics["added_value_p"] = added.p_value
     if tuning and tuning.parameter == "λ":
         metrics["lambda_min"] = float(tuning.values[tuning.index_best])
         metrics["lambda_1se"] = float(tuning.values[tuning.index_chosen])
@@ -127,17 +99,26 @@ def _metrics(training: workflow.Training) -> dict[str, Any]:
 
 def train(
     data: Any,
-    label: str,
+    label: str | None = None,
     *,
+    value: str | None = None,
+    time: str | None = None,
+    event: str | None = None,
     out: Location | None = None,
-    recipe: str = "auto",
+    recipe: str = defaults.RECIPE,
     classes: Merges | None = None,
     positive: str | None = None,
+    threshold: str | float | None = None,
+    prevalence: float | None = None,
+    horizon: float | None = None,
     group: str | None = None,
+    study: str | None = None,
+    covariates: str | Sequence[str] = (),
     test_fraction: float | None = None,
     test_where: Conditions | None = None,
-    quantile: float = 0.75,
-    min_expression: float = 0.2,
+    folds: int | None = None,
+    quantile: float = defaults.QUANTILE,
+    min_expression: float = defaults.MIN_EXPRESSION,
     low_variance: float | None = None,
     max_genes: int | None = None,
     screen: int | None = None,
@@ -147,41 +128,61 @@ def train(
     figure_formats: str | Sequence[str] = (),
     **options: Unpack[Options],
 ) -> TrainResult:
-    """Train a classifier, and test it on donors that it never saw.
+    """Train a signature, and test it on donors and studies that it never saw.
 
     Args:
-        data: a store, a matrix file, or a Dataset, DataFrame or AnnData.
-        label: the sheet's column that holds the classes.
+        data: a store, a matrix file, or a Dataset, DataFrame or AnnData; or a list of them.
+        label: the sheet's column of classes. Or give `value`, or `time` with `event`.
         out: a folder to save the result in.
-        recipe: auto, lasso, elastic-net, ranks, kesling2019, or a workflow of `compare`.
+        recipe: auto, lasso, elastic-net, ridge, ranks, kesling2019, or a workflow of `compare`.
         classes: merges label values, as "NAME=A,B" or a mapping; other values are left out.
         positive: the class that sensitivity is about.
+        threshold: a probability, "youden", "sensitivity=0.9" or "specificity=0.9".
+        prevalence: the positive class's share where the test will be used, for predictive values.
+        horizon: the time at which to give the probability of survival.
         group: the sheet's column of donors.
+        study: its column of studies, or "none".
+        covariates: its columns that enter the model beside the genes, unpenalised.
         test_fraction: the share to hold out; 0.25 by default, and 0 to train on everything.
         test_where: hold out the samples that meet this, such as "study=GTEx", instead.
+        folds: cross-validate the whole procedure in this many folds, at any size; 0 for never.
         quantile: keep a gene if this quantile of its log2(x + 1) reaches `min_expression`.
         low_variance: the share of a microarray's genes to drop first; by default half for a
-            workflow of `compare`, and none for a recipe.
-        max_genes: use no more genes than this, for a small assay panel.
-        screen: give the recipe only this many genes; by default 4,000 for very large cohorts.
-        shared_with: other data; use only the genes that it has too.
-        estimator: your own scikit-learn classifier, in place of a recipe.
+            classic workflow, and none for any other recipe.
+        max_genes: make a panel of at most this many genes, which needs no others.
+        screen: give each fit only this many genes, the best markers in its own samples.
+        shared_with: other data; use only the genes that it has too, on a scale that it can reach.
+        estimator: your own scikit-learn estimator, in place of a recipe.
         param_grid: its settings to choose among, by cross-validation with folds by donor.
     """
-    if test_where and test_fraction is not None:
-        raise InputError("Give --test-fraction or --test-where, not both.")
-    holdout = workflow.Holdout(0.25 if test_fraction is None else test_fraction, test_where)
-    plan = Plan(
-        recipe, quantile, min_expression, low_variance, max_genes, screen, estimator, param_grid
+    asked = OutcomeOptions(
+        label, classes, positive, value, time, event, threshold, prevalence, horizon
     )
+    question, checking = (
+        Question(asked, group, study, covariates),
+        Checking(test_fraction, test_where, folds),
+    )
+    settings = Settings(quantile, min_expression, low_variance, max_genes, screen)
+    if estimator is not None and recipe != defaults.RECIPE:
+        raise InputError("Give a recipe or an estimator, not both.")
+    if param_grid is not None and estimator is None:
+        raise InputError("param_grid needs the estimator that it is for.")
+    named_recipe(recipe, settings)  # A slip in the name should not wait for the data.
     formats = checked_formats(figure_formats)
-    labelling = {"label": label, "classes": classes, "positive": positive, "group": group}
-    held = {"test_fraction": None if test_where else holdout.fraction, "test_where": test_where}
-    settings = labelling | held | vars(plan) | {"shared_with": shared_with}
-    with running("train", data, options, out, **settings) as run:
-        shared = None if shared_with is None else load_gene_ids(shared_with, run.reading)
-        cohort = label_cohort(findable_genes(run.load(), shared), label, classes, group)
-        training = workflow.train(with_positive(cohort, positive), plan, holdout, run.seed)
-        if estimator is not None:
+    told = question.options | vars(checking) | settings.options | {"recipe": recipe}
+    told |= {"shared_with": shared_with, "estimator": estimator, "param_grid": param_grid}
+    with running("train", data, options, out, **told) as run:
+        matrix = run.load(named_columns=[*question.columns, *checking.columns])
+        cohort = read_cohort(findable_genes(matrix), question)
+        settings = settings_for(cohort, settings)
+        if shared_with is not None:
+            shared, crosses = share_genes(cohort.matrix, shared_with, run.reading)
+            crosses |= settings.several_platforms
+            cohort, settings = cohort.on(shared), replace(settings, several_platforms=crosses)
+        if estimator is None:
+            chosen = named_recipe(recipe, settings)
+        else:
+            chosen = own_recipe(type(estimator).__name__, estimator, param_grid, settings)
             journal.warn("A model with your own estimator is not saved: model files hold no code.")
+        training = fit_and_check(cohort, chosen, checking, matrix.n_samples, run.seed)
         return run.finish(TrainResult(run.record, training, formats))

@@ -18,6 +18,7 @@ _COMMANDS = (
     "normalize",
     "train",
     "predict",
+    "calibrate",
     "compare",
     "rank",
     "explore",

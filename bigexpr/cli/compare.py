@@ -2,19 +2,19 @@ from typing import Any
 
 import click
 
+from bigexpr import defaults
 from bigexpr.cli import options, terminal
 
 rank_by = click.option(
     "--rank-by",
-    type=click.Choice(["accuracy", "balanced_accuracy"]),
-    default="accuracy",
-    help="The score that ranks and is tested.",
+    type=click.Choice(["accuracy", "balanced_accuracy", "auc", "r2", "r", "mae", "c_index"]),
+    help="The score that ranks and is tested. Default: accuracy, r2 or c_index.",
 )
 
 
 @click.command()
 @options.data
-@options.label(required=True)
+@options.outcome
 @options.out
 @click.option(
     "--grid",
@@ -23,18 +23,24 @@ rank_by = click.option(
     default=["default"],
     help="default, classic, a workflow's name or a TOML file; repeat to add.",
 )
-@click.option("--reps", metavar="N", type=click.IntRange(min=1), default=100, help="Repetitions.")
 @click.option(
-    "--resampling",
-    type=click.Choice(["bootstrap", "kfold"]),
-    default="bootstrap",
-    help="Test on what a bootstrap draw leaves out, or on stratified folds; always by donor.",
+    "--reps", metavar="N", type=click.IntRange(min=1), default=defaults.REPS, help="Repetitions."
 )
 @click.option(
-    "--folds", metavar="N", type=click.IntRange(min=2), help="For --resampling kfold. Default: 5."
+    "--resampling",
+    type=click.Choice(["bootstrap", "kfold", "studies"]),
+    default="bootstrap",
+    help="Test on what a bootstrap draw leaves out, on stratified folds, or on each study in turn.",
+)
+@click.option(
+    "--folds",
+    metavar="N",
+    type=click.IntRange(min=2),
+    help=f"For --resampling kfold. Default: {defaults.FOLDS}.",
 )
 @rank_by
 @options.group
+@options.design
 @options.low_variance
 @options.filtering
 @options.reading

@@ -8,7 +8,7 @@ from bigexpr.cli import options, terminal
 @click.command()
 @options.data
 @options.out
-@options.label(required=False)
+@options.outcome
 @click.option(
     "--batch", metavar="COLUMN", help="Also colour samples by this. Default: a study or batch."
 )

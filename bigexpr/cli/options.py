@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from bigexpr import defaults
+
 Decorator = Callable[[Any], Any]
 
 
@@ -59,20 +61,36 @@ selecting = _together(
 )
 
 
-def label(required: bool) -> Decorator:
-    return _together(
-        click.option(
-            "--label", metavar="COLUMN", required=required, help="The column with the classes."
-        ),
-        click.option(
-            "--class",
-            "classes",
-            metavar="NAME=A,B",
-            multiple=True,
-            help="Merge label values into one class; values not named are left out.",
-        ),
-    )
+outcome = _together(
+    click.option("--label", metavar="COLUMN", help="The outcome is the classes in this column."),
+    click.option(
+        "--class",
+        "classes",
+        metavar="NAME=A,B",
+        multiple=True,
+        help="Merge label values into one class; values not named are left out.",
+    ),
+    click.option("--value", metavar="COLUMN", help="The outcome is this measurement."),
+    click.option("--time", metavar="COLUMN", help="The outcome is survival, followed this long."),
+    click.option(
+        "--event", metavar="COLUMN", help="Who had the event. COLUMN=A,B names the event's values."
+    ),
+)
 
+prevalence = click.option(
+    "--prevalence", metavar="SHARE", type=float, help="Also give predictive values at this share."
+)
+
+design = _together(
+    click.option(
+        "--study",
+        metavar="COLUMN",
+        help="Each sample's study, or none. Default: a study or batch column, else the input.",
+    ),
+    click.option(
+        "--covariates", metavar="A,B", multiple=True, help="Columns to use beside the genes."
+    ),
+)
 
 group = click.option(
     "--group", metavar="COLUMN", help="The donor. Default: a patient column, or the barcode."
@@ -83,13 +101,13 @@ filtering = _together(
         "--quantile",
         metavar="Q",
         type=click.FloatRange(0, 1),
-        default=0.75,
+        default=defaults.QUANTILE,
         help="Keep a gene if this quantile of it reaches --min-expression.",
     ),
     click.option(
         "--min-expression",
         metavar="LEVEL",
-        default=0.2,
+        default=defaults.MIN_EXPRESSION,
         help="The filter's threshold, in log2(x + 1).",
     ),
 )
@@ -98,8 +116,8 @@ low_variance = click.option(
     "--low-variance",
     metavar="SHARE",
     type=click.FloatRange(0, 1, max_open=True),
-    default=0.5,
-    help="For microarrays: drop this share of the genes, those of smallest IQR.",
+    help="For microarrays: drop this share of the genes, those of smallest IQR. "
+    f"Default: {defaults.LOW_VARIANCE} for explore and the classic workflows, else none.",
 )
 
 figure_formats = click.option(

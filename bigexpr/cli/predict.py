@@ -10,8 +10,10 @@ from bigexpr.cli.terminal import call
 @click.argument("model")
 @options.data
 @options.out
-@options.label(required=False)
+@options.outcome
+@options.prevalence
 @options.group
+@click.option("--by", metavar="COLUMN", help="Also give the results for each value of this column.")
 @click.option(
     "--adapt",
     type=click.Choice(["none", "scale", "all"]),

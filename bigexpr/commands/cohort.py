@@ -1,100 +1,96 @@
-"""The samples and genes that a classifier can learn from."""
+"""From a matrix and its sheet to the cohort that a recipe can learn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from bigexpr import journal
-from bigexpr.cohort.donors import join_donors, resolve_donors
-from bigexpr.cohort.health import sample_health, usable_positions
+from bigexpr.cohort.cohort import Cohort
+from bigexpr.cohort.covariates import read_covariates
+from bigexpr.cohort.donors import resolve_donors
+from bigexpr.cohort.replicates import check_samples
+from bigexpr.cohort.studies import resolve_studies
 from bigexpr.errors import InputError
 from bigexpr.inputs.gene_matching import match_genes
-from bigexpr.model.fingerprints import copy_digests
-from bigexpr.outcomes.labels import (
-    Labels,
-    Merges,
-    choose_positive,
-    require_classes,
-    resolve_labels,
-)
+from bigexpr.inputs.meeting import whole_inputs
+from bigexpr.outcomes.reading import OutcomeOptions, read_outcome
+from bigexpr.recipes.catalogue import Settings
+from bigexpr.recipes.recipe import loaded_if_small
+from bigexpr.steps.ranking import RANKS
 from bigexpr.store.matrix import Matrix
-from bigexpr.store.unit import Unit
+
+_FEWEST_DONORS = 3  # one to test on and two to cross-validate with
 
 
 @dataclass(frozen=True)
-class Cohort:
-    """Samples with a class number and a donor each. Only two classes have a `positive` one."""
+class Question:
+    """What to predict, and which columns say how the samples belong together."""
 
-    matrix: Matrix
-    codes: np.ndarray
-    donors: np.ndarray
-    label: str
-    classes: tuple[str, ...]
-    positive: str | None = None
+    outcome: OutcomeOptions
+    group: str | None = None
+    study: str | None = None
+    covariates: str | Sequence[str] = ()
 
     @property
-    def independent(self) -> np.ndarray:
-        """(sample,) true for one of each donor's samples in each class."""
-        return ~pd.MultiIndex.from_arrays([self.donors, self.codes]).duplicated()
+    def options(self) -> dict[str, object]:
+        return vars(self.outcome) | {k: v for k, v in vars(self).items() if k != "outcome"}
 
-    def take(self, positions: np.ndarray) -> "Cohort":
-        if len(positions) == len(self.codes):
-            return self
-        parts = self.matrix.take_samples(positions), self.codes[positions], self.donors[positions]
-        return Cohort(*parts, self.label, self.classes, self.positive)
-
-
-def label_cohort(matrix: Matrix, label: str, classes: Merges | None, group: str | None) -> Cohort:
-    """The labelled samples, with their donors. No value is read."""
-    labels = resolve_labels(matrix.samples, label, classes)
-    donors = resolve_donors(matrix.samples, group)
-    require_classes(labels, donors)
-    cohort = Cohort(matrix, labels.codes, donors, label, labels.names)
-    return cohort.take(np.flatnonzero(labels.codes >= 0))
+    @property
+    def columns(self) -> list[str]:
+        """Those that it names, which are therefore no genes."""
+        listed = [self.covariates] if isinstance(self.covariates, str) else self.covariates
+        named = [self.group, self.study, *listed, *(n for text in listed for n in text.split(","))]
+        return [*self.outcome.columns, *(name.strip() for name in named if name)]
 
 
-def with_positive(cohort: Cohort, positive: str | None) -> Cohort:
-    chosen = cohort.classes[choose_positive(Labels(cohort.classes, cohort.codes), positive)]
-    if len(cohort.classes) == 2:
-        return replace(cohort, positive=chosen)
-    if positive is not None:
-        journal.warn(
-            f"--positive does nothing with {len(cohort.classes)} classes: each gets its recall. "
-            f"For {chosen!r} against the rest, use --class '{chosen}={chosen}' --class 'rest=*'."
-        )
-    return cohort
+def read_cohort(matrix: Matrix, question: Question) -> Cohort:
+    """The samples whose outcome is known. No value is read."""
+    outcome = read_outcome(matrix.samples, question.outcome)
+    known = np.flatnonzero(outcome.known)
+    # Samples without an outcome still link donors, through the columns that they share.
+    donors = resolve_donors(matrix.samples, question.group)
+    cohort = Cohort.of(matrix, outcome, donors).take(known)
+    _require_enough(cohort)
+    samples, inputs = cohort.matrix.samples, whole_inputs(matrix)
+    return replace(
+        cohort,
+        outcome=cohort.outcome.checked(cohort.donors),
+        studies=resolve_studies(samples, question.study, None if inputs is None else inputs[known]),
+        covariates=read_covariates(samples, question.covariates, cohort.outcome),
+    )
 
 
-def check_samples(cohort: Cohort) -> tuple[Cohort, np.ndarray]:
-    """In one pass: the cohort with one donor for copies of a sample, and which are usable."""
-    matrix = cohort.matrix
-    blocks = matrix.map_blocks(_check_block, matrix.unit, description="Checking samples")
-    health, digests = map(np.concatenate, zip(*blocks, strict=True))
-    usable = np.isin(np.arange(matrix.n_samples), usable_positions(matrix, health))
-
-    donors = join_donors(cohort.donors, [str(digest or "") for digest in digests])
-    what = "put with another donor, since a sample of each has the same values"
-    journal.changed("sample", matrix.samples.index[donors != cohort.donors], what)
-    require_classes(Labels(cohort.classes, np.where(usable, cohort.codes, -1)), donors)
-    return replace(cohort, donors=donors), usable
+def checked(cohort: Cohort) -> tuple[Cohort, np.ndarray]:
+    """The cohort with one donor for each specimen, and which of its samples are usable."""
+    with journal.stage("read"):
+        matrix = loaded_if_small(cohort.matrix)
+        donors, usable = check_samples(matrix, cohort.donors)
+    _require_enough(replace(cohort, donors=donors), usable)
+    return replace(cohort, matrix=matrix, donors=donors), usable
 
 
-def _check_block(block: np.ndarray, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
-    return sample_health(block, unit), copy_digests(block)
+def _require_enough(cohort: Cohort, usable: np.ndarray | None = None) -> None:
+    rows = np.arange(len(cohort)) if usable is None else np.flatnonzero(usable)
+    if why := cohort.outcome.take(rows).shortfall(cohort.donors[rows], _FEWEST_DONORS):
+        raise InputError(why)
 
 
-def findable_genes(matrix: Matrix, shared_with: pd.DataFrame | None) -> Matrix:
-    """Without the genes that `predict` could not find again, here or among `shared_with`."""
-    ids, usable = matrix.genes.index, np.ones(matrix.n_genes, dtype=bool)
-    if not ids.is_unique:
-        with journal.muted():
-            usable = match_genes(matrix.genes, matrix.genes) >= 0
-        journal.changed("gene", ids[~usable], "not used, since the id is repeated")
-    if shared_with is not None:
-        shared = match_genes(matrix.genes, shared_with) >= 0
-        journal.changed("gene", ids[usable & ~shared], "not used, absent from --shared-with")
-        usable &= shared
+def settings_for(cohort: Cohort, settings: Settings) -> Settings:
+    """With what the sheet and the inputs' kinds say of studies and platforms."""
+    matrix, several = cohort.matrix, cohort.n_studies > 1
+    arrays_apart = several and not matrix.unit.is_sequencing and whole_inputs(matrix) is not None
+    platforms = settings.several_platforms or matrix.unit == RANKS or arrays_apart
+    return replace(settings, several_studies=several, several_platforms=platforms)
+
+
+def findable_genes(matrix: Matrix) -> Matrix:
+    """Without the genes that `predict` could not find again."""
+    if matrix.genes.index.is_unique:
+        return matrix
+    with journal.muted():
+        usable = match_genes(matrix.genes, matrix.genes) >= 0
+    journal.changed("gene", matrix.genes.index[~usable], "not used, since the id is repeated")
     if not usable.any():
-        raise InputError("No gene is left. If the ids are of two kinds, link them with --genes.")
-    return matrix if usable.all() else matrix.take_genes(np.flatnonzero(usable))
+        raise InputError("Every gene's id is repeated. Check the matrix's first column.")
+    return matrix.take_genes(np.flatnonzero(usable))

@@ -20,31 +20,31 @@ def describe(location: Location) -> dict[str, Any]:
 
 
 def _describe_model(location: Location) -> dict[str, Any]:
-    from bigexpr.commands.signature import signature_table
-    from bigexpr.model.file import FORMAT_VERSION, read_model
+    from bigexpr.model.file import read_model
+    from bigexpr.model.signature import signature_table
 
-    model = read_model(location)
-    n_references = sum(step is not None for step in (model.normalization, model.printed_tmm))
+    model, version = read_model(location)
     held = [
         "each gene's mean in each class",
-        *["one sample's values, as the TMM reference"] * min(n_references, 1),
-        *["another's, as the printed recipe's reference"] * (n_references - 1),
-        *filter(None, [model.classifier.training_values_held()]),
+        *(step.held for step in model.steps + model.watching),
+        model.predictor.training_values_held(),
         "digests of the training profiles and barcode donors",
     ]
     return {
         "kind": "model",
-        "format_version": FORMAT_VERSION,
+        "format_version": version,
         "recipe": model.recipe,
-        "label": model.label,
-        "classes": dict(zip(model.classes, model.class_sizes, strict=True)),
-        "positive": model.positive,
+        "outcome": model.readout.kind,
+        **model.readout.facts(),
+        "covariates": list(model.terms.columns),
         "unit": model.unit.name,
         "pseudocount": model.unit.pseudocount if model.unit.is_log else None,
+        "crosses_platforms": model.crosses_platforms,
         "n_genes_kept": len(model.genes),
         "n_genes_selected": len(model.signature),
         "signature": signature_table(model)["symbol"].tolist(),
-        "p_columns": "probabilities" if model.classifier.gives_probabilities else "vote shares",
-        "training_values_held": "; ".join(held),
+        "p_columns": "probabilities" if model.predictor.gives_probabilities else "vote shares",
+        "training_values_held": "; ".join(filter(None, held)),
         "method": model.method,
+        "calibrations": list(model.calibrations),
     }

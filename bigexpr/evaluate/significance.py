@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from bigexpr.evaluate.resampling import draw_donors
-from bigexpr.outcomes.metrics import Estimate, wilson
+from bigexpr.evaluate.splits import draw_donors
+from bigexpr.outcomes.metrics import Estimate
 
 _RESAMPLES = 1000
 
@@ -76,7 +76,4 @@ def selection_corrected(
 
     winners = scores(drawn).argmax(axis=1)
     honest = scores(drawn == 0)[np.arange(len(drawn)), winners]
-    low, high = np.quantile(honest, [0.025, 0.975]).tolist()
-    # Resampling calls that are all right would give an interval of no width.
-    least = wilson(honest.mean(), donor_of.max() + 1)
-    return Estimate(least.value, min(low, least.low), max(high, least.high))
+    return Estimate(float(honest.mean()), *np.quantile(honest, [0.025, 0.975]).tolist())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bigexpr.learners.classifier import Classifier
+from bigexpr.learners.classic.classifier import Classifier
 
 
 @dataclass(frozen=True)

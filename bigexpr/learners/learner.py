@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -12,6 +12,16 @@ from bigexpr.learners.fit import Tuning
 
 class Predictor(Protocol):
     """A frozen dataclass of plain data. Its module must not import scikit-learn."""
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """False where the softmax of its scores is shares of a vote."""
+        ...
+
+    @property
+    def names_genes(self) -> bool:
+        """False where nothing is known of the genes that it leans on, and all weigh the same."""
+        ...
 
     def scores(self, features: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         """(sample, k), as `Outcome` describes. A row's result depends on that row alone."""
@@ -42,6 +52,8 @@ class Linear:
     intercepts: np.ndarray
     deviations: np.ndarray
     covariate_coefficients: np.ndarray
+
+    gives_probabilities = names_genes = True
 
     def scores(self, features: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         # Not BLAS, whose order of summing, and so its last bit, depends on the size of the batch.
@@ -80,6 +92,9 @@ class Learner(ABC):
 
     That matrix is float32 with nothing missing, in memory or in chunks. Every class has a sample.
     """
+
+    takes_covariates: ClassVar[bool] = True
+    ranks_genes: ClassVar[bool] = True  # whether it has `best_genes`
 
     @abstractmethod
     def fit(self, cohort: Cohort, seed: int) -> Fit: ...

@@ -1,19 +1,22 @@
-"""A model applied to a block of samples: probabilities, and the evidence for each flag."""
+"""A model applied to a block of samples: scores, and the evidence for each flag."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from bigexpr.learners.linear import LinearClassifier
 from bigexpr.model.fingerprints import profile_digests
-from bigexpr.model.frozen import Model
+from bigexpr.model.frozen import FrozenModel
+from bigexpr.model.guards import Guards
+from bigexpr.outcomes.class_readout import ClassReadout
 from bigexpr.stats.anova import ClassMoments, class_moments
-from bigexpr.store.scales import take_columns
+from bigexpr.steps.filling import Filled
+from bigexpr.steps.levelling import Levelled
+from bigexpr.steps.step import Block, apply_steps
+from bigexpr.store.scales import take_columns, to_linear
 from bigexpr.store.unit import Unit
 
 N_REASONS = 5
-_FEWEST_FOR_TMM = 100
 
 
 @dataclass(frozen=True)
@@ -22,13 +25,15 @@ class Calls:
 
     Attributes:
         is_empty: none of the model's genes was seen.
-        missing_weight: the share of the classifier's weight on genes that were filled in.
-        reason_genes: (sample, reason) the model's genes that most favour the call over the
-            runner-up, with `reason_strengths` above zero, and `reason_is_high` if by being high.
+        spreads: of `normalized` values across genes, over that in training; else NaN.
+        missing_weight: the share of the predictor's weight on genes that were filled in.
+        reason_genes: (sample, reason) the model's genes that most favour the call, with
+            `reason_strengths` above zero, and `reason_is_high` if by being high.
     """
 
-    probabilities: np.ndarray
+    scores: np.ndarray
     is_empty: np.ndarray
+    spreads: np.ndarray
     library_sizes: np.ndarray
     missing_weight: np.ndarray
     distances: np.ndarray
@@ -48,76 +53,102 @@ class Calls:
 
 @dataclass(frozen=True)
 class Caller:
-    """A model, lined up with new data.
+    """A model, lined up with some samples. Its methods take a block and those samples' positions.
 
     Attributes:
         columns: for each of the model's genes, its position in the data, or -1.
-        cohort: the new cohort's own moments, to standardise with in place of the training ones.
+        covariates: (sample, term).
+        divisors: (sample,) to scale libraries by, in place of the frozen TMM.
+        cohort: the samples' own moments, to standardise with in place of the training ones.
     """
 
-    model: Model
+    model: FrozenModel
     columns: np.ndarray
     unit: Unit
+    covariates: np.ndarray
+    divisors: np.ndarray | None = None
     cohort: ClassMoments | None = None
 
     @property
-    def lacks_depth(self) -> bool:
-        """Whether the call needs the depth, and the data hold little but the signature to show it.
+    def guards(self) -> Guards:
+        assert self.model.guards is not None
+        return self.model.guards
 
-        TMM then takes a signature that is high throughout for a deep library, and scales it away.
-        """
-        others = np.delete(self.columns, self.model.signature)
-        return self.model.needs_depth and (others >= 0).sum() < min(
-            _FEWEST_FOR_TMM, len(others) / 2
-        )
+    @property
+    def levelled(self) -> Levelled | None:
+        return next((step for step in self.model.normalising if isinstance(step, Levelled)), None)
 
-    def aligned(self, block: np.ndarray) -> np.ndarray:
-        return take_columns(block, self.columns)
+    def aligned(self, block: np.ndarray) -> Block:
+        return Block(take_columns(block, self.columns), self.unit)
 
-    def moments(self, block: np.ndarray, divisors: np.ndarray | None = None) -> ClassMoments:
-        features = self.model.prepare(self.aligned(block), self.unit, divisors).features
-        return class_moments(features, np.zeros(len(block), dtype=int), 1)
+    def scores(self, block: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self.model.scores(self.aligned(block).values, self.unit, self.covariates[rows])
 
-    def __call__(self, block: np.ndarray, divisors: np.ndarray | None = None) -> Calls:
-        model = self.model
-        prepared = model.prepare(self.aligned(block), self.unit, divisors)
-        used = np.flatnonzero(model.weights)
-        missing = np.isnan(prepared.features.take(used, axis=1))
-        features = model.inputs.filled(self._standardised(prepared.features))
-        probabilities = model.classifier.probabilities(features)
-        digests = profile_digests(prepared.levels, model.fingerprints.gene_sets)
+    def watched(self, block: np.ndarray) -> np.ndarray:
+        """(sample, model gene) as the guards see them."""
+        return apply_steps(self.model.normalising + self.model.watching, self.aligned(block)).values
+
+    def moments(self, block: np.ndarray, rows: np.ndarray) -> ClassMoments:
+        unfilled = self._unfilled(self.aligned(block), None, rows).values
+        return class_moments(unfilled, np.zeros(len(block), dtype=int), 1)
+
+    def __call__(self, block: np.ndarray, rows: np.ndarray) -> Calls:
+        model, guards, raw = self.model, self.guards, self.aligned(block)
+        levels = apply_steps(model.normalising, raw)
+        watched = apply_steps(model.watching, levels)
+        unfilled = self._standardised(self._unfilled(raw, levels, rows))
+        features = apply_steps(model.shaping[model.filling_at :], unfilled).values
+        scores = model.predictor.scores(features, self.covariates[rows])
+        missing = np.isnan(levels.values.take(model.signature, axis=1))
+        digests = profile_digests(watched.values, guards.fingerprints.gene_sets)
+        unknown = np.full(len(block), np.nan)
         return Calls(
-            probabilities,
-            ~(np.abs(prepared.levels) > 0).any(axis=1),
-            prepared.library_sizes,
-            (missing * model.weights[used]).sum(axis=1),
-            model.profile.distances(prepared.levels),
-            model.fingerprints.know_profiles(digests),
-            *_reasons(model, features, probabilities),
+            scores,
+            ~(np.abs(to_linear(raw.values, self.unit)) > 0).any(axis=1),
+            self.levelled.spreads(raw.values) if self.levelled else unknown,
+            unknown if watched.depths is None else watched.depths,
+            (missing * model.weights[model.weights > 0]).sum(axis=1),
+            guards.profile.distances(watched.values),
+            guards.fingerprints.know_profiles(digests),
+            *_reasons(model, features, scores),
         )
 
-    def _standardised(self, features: np.ndarray) -> np.ndarray:
-        if self.cohort is None:
-            return features
-        inputs, spread = self.model.inputs, self.cohort.pooled_deviations()
-        stretch = np.divide(inputs.deviations, spread, out=np.zeros_like(spread), where=spread > 0)
-        return (features - self.cohort.means[0]) * stretch + inputs.means
+    def _unfilled(self, raw: Block, levels: Block | None, rows: np.ndarray) -> Block:
+        if self.divisors is not None:
+            raw, levels = replace(raw, divisors=self.divisors[rows]), None
+        levels = levels or apply_steps(self.model.normalising, raw)
+        return apply_steps(self.model.shaping[: self.model.filling_at], levels)
+
+    def _standardised(self, block: Block) -> Block:
+        usual = self.model.shaping[self.model.filling_at]
+        if self.cohort is None or not isinstance(usual, Filled):
+            return block
+        spread = self.cohort.pooled_deviations()
+        stretch = np.divide(usual.deviations, spread, out=np.zeros_like(spread), where=spread > 0)
+        values = (block.values - self.cohort.means[0]) * stretch + usual.means
+        return replace(block, values=values.astype(np.float32))
 
 
 def _reasons(
-    model: Model, features: np.ndarray, probabilities: np.ndarray
+    model: FrozenModel, features: np.ndarray, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For a linear model, each gene's term in the log odds. Others are likened to one."""
-    classifier, inputs = model.classifier, model.inputs
-    if isinstance(classifier, LinearClassifier):
-        genes, slopes = classifier.genes, classifier.coefficients
-        offsets = classifier.inputs(features) - classifier.inputs(inputs.neutral[None])
+    """For a linear model, each gene's term in the score. Others are likened to one."""
+    usual, weights = model.usual_features, model.weights * model.predictor.names_genes
+    if linear := model.linear:
+        genes, slopes = linear.genes, linear.coefficients
     else:
-        genes = np.flatnonzero(model.weights * inputs.deviations)
-        slopes = inputs.class_means[:, genes] * model.weights[genes] / inputs.deviations[genes] ** 2
-        offsets = features.take(genes, axis=1) - inputs.neutral[genes]
-    called, runner_up = np.argsort(-probabilities, axis=1, kind="stable")[:, :2].T
-    strengths = (slopes[called] - slopes[runner_up]) * offsets
+        genes = np.flatnonzero(weights * usual.deviations * (len(usual.group_means) > 1))
+        slopes = usual.group_means[:, genes] * weights[genes] / usual.deviations[genes] ** 2
+    offsets = features.take(genes, axis=1).astype(float) - usual.neutral[genes]
+    if len(slopes) > 1:
+        assert isinstance(model.readout, ClassReadout)
+        called = model.readout.called(scores)
+        order = np.argsort(-scores, axis=1, kind="stable")
+        runner_up = np.where(order[:, 0] == called, order[:, 1], order[:, 0])
+        strengths = (slopes[called] - slopes[runner_up]) * offsets
+    else:
+        strengths = slopes * offsets
+        strengths *= np.sign(strengths.sum(axis=1, keepdims=True))
     best = np.argsort(-strengths, axis=1, kind="stable")[:, :N_REASONS]
     strengths, offsets = (np.take_along_axis(each, best, axis=1) for each in (strengths, offsets))
-    return inputs.genes[genes[best]], strengths, offsets > 0
+    return model.feature_genes[genes[best]], strengths, offsets > 0

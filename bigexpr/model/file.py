@@ -3,9 +3,10 @@
 import importlib
 import io
 import json
+import math
 import zipfile
 import zlib
-from dataclasses import fields
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,39 +16,32 @@ import pandas as pd
 from bigexpr import locations
 from bigexpr.errors import InputError
 from bigexpr.locations import Location
-from bigexpr.model.frozen import Model
+from bigexpr.model.calls import Caller
+from bigexpr.model.flags import flag_samples
+from bigexpr.model.frozen import FrozenModel
+from bigexpr.model.schema import KINDS, Kind
+from bigexpr.model.signature import formula_in_words, signature_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DOCUMENT = "model.json"
 _MOST_BYTES = 4_000_000_000
 _MOST_EXPANSION = 200
-
-# All that a file may hold. The names are part of the format; the classes are free to move.
-_KINDS = {
-    "model": "bigexpr.model.frozen.Model",
-    "unit": "bigexpr.store.unit.Unit",
-    "tmm": "bigexpr.steps.normalization.Normalization",
-    "printed-tmm": "bigexpr.steps.printed_tmm.PrintedTMM",
-    "inputs": "bigexpr.model.frozen.Inputs",
-    "profile": "bigexpr.model.profile.Profile",
-    "fingerprints": "bigexpr.model.fingerprints.Fingerprints",
-    "linear": "bigexpr.learners.linear.LinearClassifier",
-    "on-genes": "bigexpr.learners.classic.ensemble.OnGenes",
-    "ensemble": "bigexpr.learners.classic.ensemble.Ensemble",
-    "support-vectors": "bigexpr.learners.classic.svm.SupportVectors",
-    "neighbours": "bigexpr.learners.classic.neighbours.Neighbours",
-    "scaled-samples": "bigexpr.learners.classic.scaling.ScaledSamples",
-    "trees": "bigexpr.learners.classic.forest.Trees",
-}
-_KIND_OF = {path: kind for kind, path in _KINDS.items()}
+_MOST_CLASSES = 100_000
+_NAME_OF = {kind.path: name for name, kind in KINDS.items()}
+_SCALARS: dict[str, Any] = {"text": str, "int": int, "float": int | float, "bool": bool}
+_ELEMENTS = {"int": np.integer, "float": np.floating, "f32": np.float32}
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError),
+    *(LookupError, ValueError, TypeError, AttributeError, ArithmeticError, AssertionError),
+)
 
 
-def can_be_saved(model: Model) -> bool:
+def can_be_saved(model: FrozenModel) -> bool:
     """A user's own estimator cannot: only a pickle could hold it."""
-    return _class_path(model.classifier) in _KIND_OF
+    return _class_path(model.predictor) in _NAME_OF
 
 
-def to_bytes(model: Model) -> bytes:
+def to_bytes(model: FrozenModel) -> bytes:
     """The same model always gives the same bytes."""
     if not can_be_saved(model):
         raise InputError(
@@ -63,70 +57,102 @@ def to_bytes(model: Model) -> bytes:
     return content.getvalue()
 
 
-def read_model(location: Location) -> Model:
+def read_model(location: Location) -> tuple[FrozenModel, int]:
+    """The model, and the format that its file has."""
     name = locations.shown(location)
     if not locations.is_remote(location) and Path(locations.absolute(location)).is_dir():
         raise InputError(f"{name} is a folder. Give the model.zip that `bigexpr train` wrote.")
     with locations.open_input(location) as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                _check_size(archive, name)
-                document = json.loads(archive.read(_DOCUMENT))
-                if document["format_version"] > FORMAT_VERSION:
-                    raise InputError(
-                        f"{name} has model format {document['format_version']}, and this bigexpr "
-                        f"reads up to {FORMAT_VERSION}. Upgrade bigexpr."
-                    )
-                model = _decode(document["model"], archive)
-                _check_shapes(model)
-                return model
-        except InputError:
-            raise
+                document = (
+                    None if (why := _too_large(archive)) else json.loads(archive.read(_DOCUMENT))
+                )
+                if document is not None and not (why := _too_new(document["format_version"])):
+                    return _model(document, _Arrays(archive)), document["format_version"]
         except _DAMAGE as error:
-            raise InputError(
-                f"{name} is not a bigexpr model, or is damaged ({error}). "
+            why = (
+                f"is not a bigexpr model, or is damaged ({error}). "
                 "Give the model.zip that `bigexpr train` wrote."
-            ) from None
+            )
+    raise InputError(f"{name} {why or 'is not a bigexpr model.'}")
 
 
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    MemoryError,
-    RuntimeError,
-    LookupError,
-    ValueError,
-    TypeError,
-    AttributeError,
-)
-
-
-def _check_size(archive: zipfile.ZipFile, name: str) -> None:
+def _too_large(archive: zipfile.ZipFile) -> str:
     unpacked = sum(member.file_size for member in archive.infolist())
     packed = sum(member.compress_size for member in archive.infolist())
-    if unpacked > min(_MOST_BYTES, _MOST_EXPANSION * packed):
-        raise InputError(
-            f"{name} would unpack to {unpacked / 1e6:,.0f} MB. A model may be up to "
-            f"{_MOST_BYTES / 1e9:g} GB, and {_MOST_EXPANSION} times its packed size."
-        )
+    return (
+        f"would unpack to {unpacked / 1e6:,.0f} MB. A model may be up to "
+        f"{_MOST_BYTES / 1e9:g} GB, and {_MOST_EXPANSION} times its packed size."
+    ) * (unpacked > min(_MOST_BYTES, _MOST_EXPANSION * packed))
 
 
-def _check_shapes(model: Model) -> None:
-    """Compiled code trusts these lengths."""
-    n_genes = len(model.genes)
-    references = [step.reference for step in (model.normalization, model.printed_tmm) if step]
+def _too_new(version: int) -> str:
+    return (
+        f"has model format {version}, and this bigexpr reads up to {FORMAT_VERSION}. "
+        "Upgrade bigexpr."
+    ) * (version > FORMAT_VERSION)
+
+
+class _Arrays:
+    """Each member may be read once, so that memory follows the file's size."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive, self._unread = archive, set(archive.namelist())
+
+    def read(self, node: Any) -> np.ndarray:
+        if isinstance(node, np.ndarray):
+            return node
+        self._unread.remove(node["array"])
+        return np.load(io.BytesIO(self._archive.read(node["array"])), allow_pickle=False)
+
+
+def _model(document: dict[str, Any], arrays: _Arrays) -> FrozenModel:
+    node = document["model"]
+    if document["format_version"] == 1:
+        from bigexpr.model.format_1 import migrated
+
+        node = migrated(node, arrays.read)
+    model: FrozenModel = _decode(node, "model", arrays)
+    _try_out(model)
+    return model
+
+
+def _try_out(model: FrozenModel) -> None:
+    """Call a made-up sample, so that parts that do not fit together fail now."""
+    n_genes, terms = len(model.genes), model.terms
+    empty = pd.DataFrame("", index=[""], columns=list(terms.columns))
+    caller = Caller(model, np.arange(n_genes), model.unit, terms.encode(terms.read(empty)))
+    with np.errstate(all="ignore"):
+        calls = caller(np.linspace(1, 9, n_genes, dtype=np.float32)[None], np.zeros(1, int))
+        flag_samples(caller, calls, empty.index, np.zeros(1, bool))
+        model.readout.tally(model.calls(calls.scores))
+        signature_table(model), formula_in_words(model), model.readout.facts(), terms.names
+    guards, k = caller.guards, calls.scores.shape[1]
+    shapes = [
+        guards.held_out.shape,
+        guards.profile.class_means.shape,
+        guards.profile.distance_percentiles.shape,
+    ]
+    fits = shapes == [(k, 101), (k, n_genes), (101,)]
+    fits &= not guards.scores or guards.scores.centres.shape == (k, k)
     if (
-        any(each.shape != (n_genes,) or each.dtype != np.float32 for each in references)
-        or model.profile.class_means.shape != (len(model.classes), n_genes)
-        or not np.all(model.signature < n_genes)
+        not fits
+        or np.isnan(model.weights).any()
+        or (model.linear and np.isnan(model.linear.intercepts).any())
     ):
         raise ValueError("its arrays do not fit its genes")
 
 
 def _class_path(value: Any) -> str:
     return f"{type(value).__module__}.{type(value).__qualname__}"
+
+
+def _keys(kind: Kind) -> Iterator[tuple[str, str, str]]:
+    """Each key, the attribute that holds it, and its type."""
+    for key, entry in kind.keys.items():
+        attribute, _, wanted = entry.rpartition(":")
+        yield key, attribute or key, wanted
 
 
 def _encode(value: Any, path: str, members: dict[str, bytes]) -> Any:
@@ -136,28 +162,42 @@ def _encode(value: Any, path: str, members: dict[str, bytes]) -> Any:
         members[f"{path}.npy"] = content.getvalue()
         return {"array": f"{path}.npy"}
     if isinstance(value, pd.DataFrame):
-        return {"table": {"id": value.index.tolist(), **value.to_dict("list")}}
+        return {"id": value.index.tolist(), **{name: value[name].tolist() for name in value}}
     if isinstance(value, tuple):
         return [_encode(item, f"{path}/{at}", members) for at, item in enumerate(value)]
-    if _class_path(value) in _KIND_OF:
-        parts = {
-            field.name: _encode(getattr(value, field.name), f"{path}/{field.name}", members)
-            for field in fields(value)
-        }
-        return {"kind": _KIND_OF[_class_path(value)], "fields": parts}
+    if name := _NAME_OF.get(_class_path(value)):
+        parts = ((key, getattr(value, attribute)) for key, attribute, _ in _keys(KINDS[name]))
+        return {"kind": name} | {key: _encode(v, f"{path}/{key}", members) for key, v in parts}
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
-    if isinstance(node, list):
-        return tuple(_decode(item, archive) for item in node)
-    if not isinstance(node, dict):
+def _decode(node: Any, wanted: str, arrays: _Arrays) -> Any:
+    if wanted.endswith("?"):
+        return None if node is None else _decode(node, wanted[:-1], arrays)
+    if wanted.startswith("[") and isinstance(node, list):
+        return tuple(_decode(item, wanted[1:-1], arrays) for item in node)
+    if wanted in _SCALARS:
+        if not isinstance(node, _SCALARS[wanted]) or (wanted == "int" and not 0 <= node < 2**31):
+            raise TypeError(f"{node!r:.40} is no {wanted}")
+        if wanted == "float" and math.isnan(node):
+            raise ValueError("a number is missing")
         return node
-    if "array" in node:
-        return np.load(io.BytesIO(archive.read(node["array"])), allow_pickle=False)
-    if "table" in node:
-        columns = dict(node["table"])
-        return pd.DataFrame(index=pd.Index(columns.pop("id"), dtype=object), data=columns)
-    module, _, name = _KINDS[node["kind"]].rpartition(".")
-    parts = {field: _decode(part, archive) for field, part in node["fields"].items()}
+    if "/" in wanted:
+        array, (element, dimensions) = arrays.read(node), wanted.split("/")
+        fits = np.issubdtype(array.dtype, _ELEMENTS[element]) and array.ndim == int(dimensions)
+        if not (fits and array.dtype.isnative) or (element == "int" and (array < 0).any()):
+            raise TypeError(f"an array of {array.dtype} is no {wanted}")
+        return array
+    if wanted == "genes":
+        if any(set(map(type, cells)) != {str} for cells in node.values()):
+            raise TypeError("a gene's id is no text")
+        columns = dict(node)
+        return pd.DataFrame(columns, pd.Index(columns.pop("id"), dtype=object), dtype=object)
+    kind = KINDS[node["kind"]]
+    if kind.family != wanted:
+        raise TypeError(f"a {node['kind']} is no {wanted}")
+    if node.get("n_classes", 0) > _MOST_CLASSES:
+        raise ValueError("it has too many classes")
+    module, _, name = kind.path.rpartition(".")
+    parts = {attribute: _decode(node[key], own, arrays) for key, attribute, own in _keys(kind)}
     return getattr(importlib.import_module(module), name)(**parts)

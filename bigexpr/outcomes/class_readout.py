@@ -33,6 +33,22 @@ class ClassReadout(Readout):
     prevalence: float | None = None
 
     kind = "classes"
+    figures = ("accuracy", "balanced_accuracy", "auc", "confusion")
+
+    @property
+    def score_meaning(self) -> str:
+        if len(self.names) > 2:
+            return "There is one for each class, and their softmax gives the probabilities."
+        cut = 0.5 if self.threshold is None else self.threshold
+        return (
+            f"It is the log odds of {self.words[self.side]}, which is called where the "
+            f"probability, 1 / (1 + exp(-score)), is above {cut!r}."
+        )
+
+    def levelled(self, scores: np.ndarray) -> np.ndarray:
+        if self.threshold is None:
+            return scores
+        return np.outer(margins(self.log_odds(scores), self.threshold), np.eye(2)[self.side])
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -52,6 +52,10 @@ class Classes(Outcome):
     def groups(self) -> np.ndarray:
         return self.codes
 
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        return self.names
+
     def targets(self, studies: np.ndarray) -> np.ndarray:
         return np.eye(len(self.names))[self.codes]
 

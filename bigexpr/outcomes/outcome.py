@@ -48,6 +48,10 @@ class Outcome(ABC):
         """(sample,) numbers from 0 for the kinds of sample, whose genes may differ widely."""
         return np.zeros(len(self.known), dtype=np.int64)
 
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        return ()
+
     @abstractmethod
     def targets(self, studies: np.ndarray) -> np.ndarray:
         """(sample, k) what least squares would fit, to rank genes by."""
@@ -123,6 +127,16 @@ class Readout(ABC):
     """The frozen last stage of a model, from scores to what users read. It is plain data."""
 
     kind: ClassVar[str]
+    figures: ClassVar[tuple[str, ...]]  # the keys that `metrics.json` has even with nothing scored
+
+    @property
+    @abstractmethod
+    def score_meaning(self) -> str:
+        """A sentence on what a linear model's score is, for use by hand."""
+
+    def levelled(self, scores: np.ndarray) -> np.ndarray:
+        """Scores moved so that, whatever the threshold, the largest is the call."""
+        return scores
 
     @property
     @abstractmethod

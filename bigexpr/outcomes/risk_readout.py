@@ -41,6 +41,11 @@ class RiskReadout(Readout):
     censored_values: tuple[str, ...] = ()
 
     kind = "survival"
+    figures = ("c_index", "n_events")
+
+    @property
+    def score_meaning(self) -> str:
+        return self.method().replace("The risk is", "It is the risk,", 1)
 
     @property
     def columns(self) -> tuple[str, ...]:

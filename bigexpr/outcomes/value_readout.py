@@ -23,6 +23,11 @@ class ValueReadout(Readout):
     highest: float
 
     kind = "measurement"
+    figures = ("r", "r2", "mae")
+
+    @property
+    def score_meaning(self) -> str:
+        return f"It is the predicted {self.column}, and its interval is ± {self.margin:.6g}."
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -1,65 +1,117 @@
-"""The recipes: from normalised features and labels to a classifier, by name."""
+"""Every recipe, by name: the built-in ones, the classic workflows and users' estimators."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
 
-import numpy as np
+from bigexpr import defaults
+from bigexpr.errors import InputError, suggest
+from bigexpr.learners.auto import Auto
+from bigexpr.learners.classic.workflow import NAMING, parse_workflow
+from bigexpr.learners.learner import Learner
+from bigexpr.learners.own_estimator import OwnEstimator
+from bigexpr.learners.penalised import Path
+from bigexpr.learners.ridge import Ridge
+from bigexpr.learners.screening import Screen
+from bigexpr.recipes.recipe import Recipe
+from bigexpr.steps.expression_filter import GeneFilter
+from bigexpr.steps.filling import Fill
+from bigexpr.steps.keeping import KeepExpressed, KeepMeasured, KeepVarying, KeepWellMeasured
+from bigexpr.steps.levelling import Level
+from bigexpr.steps.printed_tmm import PrintedTmm
+from bigexpr.steps.ranking import Rank
+from bigexpr.steps.scaling import Tmm
+from bigexpr.steps.step import Step
 
-from bigexpr.learners.fit import RecipeFit
-from bigexpr.learners.linear import LinearClassifier
-from bigexpr.learners.marker_ridge import fit_marker_ridge
-from bigexpr.learners.penalised import fit_penalised
-from bigexpr.stats.anova import class_moments
-from bigexpr.store.scales import within_sample_ranks
 
-_WELL_MEASURED_CPM = 10
+@dataclass(frozen=True)
+class Settings:
+    """The options of that name, and two facts about the data that no value goes into.
+
+    Attributes:
+        several_studies: whether the samples are from more than one.
+        several_platforms: whether the model must serve values that share no scale.
+    """
+
+    quantile: float = defaults.QUANTILE
+    min_expression: float = defaults.MIN_EXPRESSION
+    low_variance: float | None = None
+    max_genes: int | None = None
+    screen: int | None = None
+    several_studies: bool = False
+    several_platforms: bool = False
+
+    def __post_init__(self) -> None:
+        for option, count in (("--max-genes", self.max_genes), ("--screen", self.screen)):
+            if count is not None and not (isinstance(count, Integral) and count >= 1):
+                raise InputError(f"{option} must be at least 1, and whole, not {count}.")
+
+    @property
+    def options(self) -> dict[str, object]:
+        return {name: v for name, v in vars(self).items() if not name.startswith("several")}
+
+    @property
+    def gene_filter(self) -> GeneFilter:
+        return GeneFilter(self.quantile, self.min_expression)
 
 
-def _fit_ranks(
-    features: np.ndarray,
-    codes: np.ndarray,
-    donors: np.ndarray,
-    sequencing: bool,
-    seed: int,
-    max_genes: int | None,
-) -> RecipeFit:
-    """The elastic net on within-sample ranks. Ranks among barely seen genes are mostly noise."""
-    among, which = np.arange(features.shape[1]), "all genes"
-    if sequencing:
-        levels = class_moments(features, codes, codes.max() + 1).means.max(axis=0)
-        least = min(np.log2(_WELL_MEASURED_CPM + 1), np.quantile(levels, 0.9))
-        among = np.flatnonzero(levels >= least)
-        which = f"the {len(among):,} genes that reach {2**least - 1:.3g} CPM in some class"
-    ranks = within_sample_ranks(features.take(among, axis=1))
-    fit = fit_penalised(ranks, codes, donors, sequencing, seed, max_genes, l1_ratio=0.5)
-    assert isinstance(fit.classifier, LinearClassifier)
-    assert fit.tuning is not None
-    return replace(
-        fit,
-        classifier=replace(fit.classifier, genes=among[fit.classifier.genes], ranked_among=among),
-        tuning=replace(fit.tuning, genes=among[fit.tuning.genes]),
-        method=f"Each sample's values were replaced by their ranks among {which}. {fit.method}",
+def plain_recipe(name: str, learner: Learner, settings: Settings, *shaping: Step) -> Recipe:
+    """The steps that most recipes share, with `shaping` ahead of filling in."""
+    scaling = (Rank(),) if settings.several_platforms else (Tmm(), Level())
+    # The model holds every probe: another tissue shows best in those that are flat in this one.
+    varying = () if settings.low_variance is None else (KeepVarying(settings.low_variance),)
+    return Recipe(
+        name,
+        normalising=(KeepExpressed(settings.quantile, settings.min_expression), *scaling),
+        shaping=(*varying, *shaping, KeepMeasured(), Fill()),
+        learner=learner,
+        max_genes=settings.max_genes,
+        gene_filter=settings.gene_filter,
     )
 
 
-RECIPES: dict[str, Callable[..., RecipeFit]] = {
-    "auto": fit_marker_ridge,
-    "lasso": partial(fit_penalised, l1_ratio=1.0),
-    "elastic-net": partial(fit_penalised, l1_ratio=0.5),
-    "ranks": _fit_ranks,
+def _auto(name: str, settings: Settings) -> Recipe:
+    ranked = settings.several_platforms or settings.several_studies
+    return plain_recipe(name, Auto(settings.screen), replace(settings, several_platforms=ranked))
+
+
+def _ranks(name: str, settings: Settings) -> Recipe:
+    steps = () if settings.several_platforms else (KeepWellMeasured(), Rank())
+    return plain_recipe(name, Path(0.5, settings.screen), settings, *steps)
+
+
+def _kesling2019(name: str, settings: Settings) -> Recipe:
+    recipe = plain_recipe(name, Path(1.0, settings.screen), settings, PrintedTmm())
+    return replace(recipe, normalising=recipe.normalising[:1], watching=(Tmm(),))
+
+
+RECIPES: dict[str, Callable[[str, Settings], Recipe]] = {
+    "auto": _auto,
+    "lasso": lambda name, settings: plain_recipe(name, Path(1.0, settings.screen), settings),
+    "elastic-net": lambda name, settings: plain_recipe(name, Path(0.5, settings.screen), settings),
+    "ridge": lambda name, settings: plain_recipe(name, Ridge(settings.screen), settings),
+    "ranks": _ranks,
+    "kesling2019": _kesling2019,
 }
 
 
-def fit_recipe(
-    name: str,
-    features: np.ndarray,
-    codes: np.ndarray,
-    donors: np.ndarray,
-    *,
-    sequencing: bool,
-    seed: int,
-    max_genes: int | None = None,
-) -> RecipeFit:
-    """Fit to (sample, gene) features with nothing missing. Every class from 0 up must occur."""
-    return RECIPES[name](features, codes, donors, sequencing, seed, max_genes)
+def workflow_recipe(name: str, workflow: Learner, settings: Settings) -> Recipe:
+    """A classic workflow, behind its study's filter."""
+    if settings.low_variance is None:
+        settings = replace(settings, low_variance=defaults.LOW_VARIANCE)
+    recipe = plain_recipe(name, workflow, settings)
+    screen = () if settings.screen is None else (Screen(settings.screen),)
+    return replace(recipe, shaping=recipe.shaping + screen)
+
+
+def own_recipe(name: str, estimator: Any, param_grid: Any, settings: Settings) -> Recipe:
+    return plain_recipe(name, OwnEstimator(estimator, param_grid, settings.screen), settings)
+
+
+def named_recipe(name: str, settings: Settings) -> Recipe:
+    if name in RECIPES:
+        return RECIPES[name](name, settings)
+    if workflow := parse_workflow(name):
+        return workflow_recipe(name, workflow, settings)
+    raise InputError(f"There is no recipe {name!r}. {suggest(name, RECIPES)} {NAMING}")

@@ -1,9 +1,8 @@
-"""Grids of workflows: those with a name, those of a TOML file, and scikit-learn estimators."""
+"""Grids of recipes: those with a name, those of a TOML file, and scikit-learn estimators."""
 
 import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import Any
@@ -12,13 +11,14 @@ import numpy as np
 
 from bigexpr import locations
 from bigexpr.errors import InputError, examples, suggest
-from bigexpr.learners.classic.foreign import ForeignLearner, require_classifier
+from bigexpr.learners.classic.foreign import ForeignLearner, require_estimator
 from bigexpr.learners.classic.workflow import NAMING, Workflow, parse_selection, parse_workflow
 from bigexpr.locations import Location
-from bigexpr.recipes.catalogue import RECIPES
+from bigexpr.recipes.catalogue import RECIPES, Settings, named_recipe, own_recipe, workflow_recipe
+from bigexpr.recipes.recipe import Recipe
 
 GridEntry = Location | Mapping[str, Any]
-Grid = GridEntry | Sequence[GridEntry]
+GridEntries = GridEntry | Sequence[GridEntry]
 
 _MOST_WORKFLOWS = 10_000
 _MOST_BYTES = 1_000_000
@@ -31,7 +31,7 @@ _CLASSIC_LEARNERS: dict[str, dict[str, Any]] = {
 GRIDS: dict[str, dict[str, Any]] = {
     "default": {
         "workflows": [
-            *RECIPES,
+            *("auto", "lasso", "elastic-net", "ranks"),
             "anova+svm-cost100-gamma0.0001",
             "anova+forest30+knn-k5-standardised",
             "anova+forest30+rf-trees500-mtry5",
@@ -46,54 +46,58 @@ GRIDS: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """Stands for the recipe of the workflow's name, which chooses its own genes."""
+def resolve_grid(grid: GridEntries, settings: Settings, for_classes: bool = True) -> list[Recipe]:
+    """An entry is a grid's or a recipe's name, a TOML file, or a mapping of names to estimators.
 
-
-def resolve_grid(grid: Grid) -> list[Workflow]:
-    """An entry is a grid's or a workflow's name, a TOML file, or a mapping of names to estimators.
-
-    An estimator may come after a selection, as in `("anova+forest30", estimator)`.
+    An estimator may come after a selection, as in `("anova+forest30", estimator)`. Unless it is
+    `for_classes` alone, the default grid has ridge in place of the classic workflows.
     """
-    workflows: dict[str, Workflow] = {}
+    recipes: dict[str, Recipe] = {}
     for entry in grid if isinstance(grid, list | tuple) else [grid]:
-        for workflow in _resolve_entry(entry):
-            if workflows.setdefault(workflow.name, workflow) != workflow:
-                raise InputError(f"Two workflows are named {workflow.name!r}. Rename one.")
-    if not workflows:
+        if isinstance(entry, Mapping):
+            found = [_own(str(name), given, settings, for_classes) for name, given in entry.items()]
+        else:
+            found = [named_recipe(name, settings) for name in _names(entry, for_classes)]
+        for recipe in found:
+            if recipes.setdefault(recipe.name, recipe) != recipe:
+                raise InputError(f"Two workflows are named {recipe.name!r}. Rename one.")
+    if not recipes:
         raise InputError("The grid holds no workflow. List some, or use --grid default.")
-    return list(workflows.values())
+    return list(recipes.values())
 
 
-def _resolve_entry(entry: Any) -> list[Workflow]:
-    if isinstance(entry, Mapping):
-        return [_own_workflow(str(name), given) for name, given in entry.items()]
+def _names(entry: Any, for_classes: bool) -> list[str]:
     if not isinstance(entry, str | os.PathLike):
         raise InputError(f"Give an estimator a name, as in grid={{'mine': {entry!r:.60}}}.")
     text = os.fspath(entry)
+    if text == "default" and not for_classes:
+        return ["auto", "lasso", "elastic-net", "ridge", "ranks"]
     if text in GRIDS:
         return _expand(GRIDS[text], text)
-    if workflow := _named(text):
-        return [workflow]
+    if _is_known(text):
+        return [text]
     if not (locations.is_remote(text) or text.endswith(".toml") or os.path.exists(text)):  # noqa: PTH110
         hint = NAMING if text.startswith("anova") else suggest(text, [*GRIDS, *RECIPES])
         raise InputError(f"--grid: {text!r} is no grid, workflow or file. {hint}")
     return _expand(_read_toml(text), locations.shown(text))
 
 
-def _named(name: str) -> Workflow | None:
-    return Workflow(name, None, Recipe(), name, name) if name in RECIPES else parse_workflow(name)
+def _is_known(name: str) -> bool:
+    return name in RECIPES or parse_workflow(name) is not None
 
 
-def _own_workflow(name: str, given: Any) -> Workflow:
+def _own(name: str, given: Any, settings: Settings, for_classes: bool) -> Recipe:
+    """After a selection it is a classic workflow; alone, it is what `train(estimator=)` fits."""
     selection_name, estimator = given if isinstance(given, tuple) else ("", given)
-    require_classifier(estimator, f"The workflow {name!r}")
-    selection = parse_selection(selection_name)
-    if selection_name and not selection:
+    if for_classes:
+        require_estimator(estimator, f"The workflow {name!r}")
+    if not selection_name:
+        return own_recipe(name, estimator, None, settings)
+    if not (selection := parse_selection(selection_name)):
         raise InputError(f"The workflow {name!r} has no selection {selection_name!r}. {NAMING}")
     learner = ForeignLearner(name, estimator)
-    return Workflow(name, selection, learner, selection_name or "none", type(estimator).__name__)
+    workflow = Workflow(selection, learner, selection_name, type(estimator).__name__)
+    return workflow_recipe(name, workflow, settings)
 
 
 def _read_toml(location: str) -> dict[str, Any]:
@@ -107,19 +111,17 @@ def _read_toml(location: str) -> dict[str, Any]:
         raise InputError(f"{locations.shown(location)} is not TOML in UTF-8: {error}.") from None
 
 
-def _expand(description: dict[str, Any], source: str) -> list[Workflow]:
+def _expand(description: dict[str, Any], source: str) -> list[str]:
     _check_keys(description, ["workflows", "grid"], source)
     named = [(str(name), source) for name in _listed(description.get("workflows", []))]
     for number, table in enumerate(_listed(description.get("grid", [])), start=1):
         place = f"{source}, [[grid]] number {number}"
         named += [(name, place) for name in _combinations(table, place, len(named))]
-    workflows = []
     for name, place in named:
-        if not (workflow := _named(name)):
+        if not _is_known(name):
             recipes = ", ".join(RECIPES)
             raise InputError(f"{place}: {name!r} is no recipe ({recipes}) or workflow. {NAMING}")
-        workflows.append(workflow)
-    return workflows
+    return [name for name, _ in named]
 
 
 def _combinations(table: Any, place: str, so_far: int) -> Iterator[str]:

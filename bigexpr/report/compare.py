@@ -33,7 +33,7 @@ def build(found: Comparison) -> Report:
         "Whatever sees labels was fitted again in each draw."
     )
     return Report(
-        title=f"Which workflow best predicts {shortened(trials.label)}?",
+        title=f"Which workflow best predicts {shortened(trials.outcome.columns[0])}?",
         answer=[*_paragraphs(found.verdict), fitted_once],
         highlights=_highlights(found),
         sections=[
@@ -71,7 +71,9 @@ def _highlights(found: Comparison) -> list[Highlight]:
             "workflow" + "s" * (len(found.ranking) > 1),
             str(trials.draws),
         ),
-        Highlight(f"{len(trials.samples):,}", "samples", f"in {len(trials.classes)} classes"),
+        Highlight(
+            f"{len(trials.samples):,}", "samples", f"in {len(trials.outcome.group_names)} classes"
+        ),
     ]
 
 
@@ -118,7 +120,7 @@ def _tests(found: Comparison) -> Table | None:
 
 
 def _recalls(found: Comparison) -> Figure:
-    top, palette = found.ranking.head(TOP), Palette(found.trials.classes)
+    top, palette = found.ranking.head(TOP), Palette(found.trials.outcome.group_names)
     columns = [f"recall_{name}" for name in palette.names]
     recalls = top[columns].to_numpy()
     if palette.numbered:
@@ -210,7 +212,8 @@ def _methods(found: Comparison) -> str:
     )
     parts = [
         f"{counted(len(found.ranking), 'workflow was', 'workflows were')} scored for predicting "
-        f"{trials.label} ({len(trials.classes)} classes) in {n_samples:,} samples{whole}.",
+        f"{trials.outcome.columns[0]} ({len(trials.outcome.group_names)} classes) in {n_samples:,} "
+        f"samples{whole}.",
         *trials.preparation,
         "Those steps used no labels and were fitted once, on all samples."
         * bool(trials.preparation),

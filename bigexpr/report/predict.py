@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bigexpr.commands.flags import FLAGS
-from bigexpr.commands.predict import Prediction
+from bigexpr.commands.predict import Predicted
 from bigexpr.errors import counted
+from bigexpr.model.flags import FLAGS
+from bigexpr.model.prediction import Prediction
 from bigexpr.report import scores, wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import FULL_WIDTH, Boxes, Chart, Key, Mark, Panel
@@ -26,21 +27,22 @@ _ADAPTED = {
 }
 
 
-def build(found: Prediction) -> Report:
-    model, table = found.model, found.predictions
-    palette = Palette(model.classes)
+def build(predicted: Predicted) -> Report:
+    found = predicted.prediction
+    model, table = found.model, found.table
+    palette = Palette(model.readout.names)
     # The doubtful calls come first, since a page cannot show them all.
     order = np.argsort(
         -found.flags.drop(columns="in-training").sum(axis=1).to_numpy(), kind="stable"
     )
     checked = []
-    if tested := found.scores:
+    if tested := predicted.performance:
         caption = f"The {counted(tested.n_samples, 'labelled sample')} that were not in training."
         checked = [scores.confusion(tested, palette, caption), scores.roc(tested, palette)]
     about = shortened(table["sample"][0]) if len(table) == 1 else counted(len(table), "sample")
     return Report(
         title=f"Predictions for {about}",
-        answer=_answer(found),
+        answer=_answer(predicted),
         highlights=scores.highlights(tested) if tested else _highlights(found),
         sections=[
             Section("The calls", [_spread(found, palette), _flags(found)]),
@@ -48,14 +50,14 @@ def build(found: Prediction) -> Report:
             Section("Against the labels", checked),
             Section("Sample by sample", [_calls(found, order)]),
         ],
-        methods=f"A classifier ({model.recipe}) of the column “{model.label}” was trained on "
-        f"{counted(sum(model.class_sizes), 'sample')}. {model.method} The classifier was "
-        f"applied to {counted(len(table), 'sample')}. {_ADAPTED[found.adapt]}{_filling(found)}",
+        methods=f"A model ({model.recipe}) of the column “{model.readout.column}” was trained on "
+        f"{counted(sum(model.readout.sizes), 'sample')}. {model.method} The classifier was "
+        f"applied to {counted(len(table), 'sample')}. {_ADAPTED[predicted.adapt]}{_filling(found)}",
     )
 
 
 def _filling(found: Prediction) -> str:
-    most = found.predictions["missing_weight"].max()
+    most = found.table["missing_weight"].max()
     return (
         f" Missing genes, with up to {most:.1%} of the model's weight, were set midway between the "
         "classes' training means."
@@ -63,11 +65,12 @@ def _filling(found: Prediction) -> str:
 
 
 def _score_name(found: Prediction) -> str:
-    return "probability" if found.model.classifier.gives_probabilities else "share of the vote"
+    return "probability" if found.model.predictor.gives_probabilities else "share of the vote"
 
 
-def _answer(found: Prediction) -> list[str]:
-    table, raised = found.predictions, found.flags.sum()
+def _answer(predicted: Predicted) -> list[str]:
+    found = predicted.prediction
+    table, raised = found.table, found.flags.sum()
     raised, tally = raised[raised > 0], table["predicted"].value_counts()
     if len(table) == 1:
         score = f"{_score_name(found)} of {wording.share(scores.confidence(found)[0])}"
@@ -80,27 +83,27 @@ def _answer(found: Prediction) -> list[str]:
         flags = [f"{count:,} as {name}" for name, count in raised.items()]
     doubts = f" Flagged: {wording.listed(flags)}." if flags else " No flag was raised."
     paragraphs = [calls + doubts]
-    if new := found.scores:
+    if new := predicted.performance:
         paragraphs.append(
             scores.sentence(new, f"of {counted(new.n_samples, 'new labelled sample')}")
         )
-    if seen := found.in_training_scores:
+    if seen := predicted.in_training:
         paragraphs.append(
             f"It is right on {seen.accuracy.value:.1%} of {counted(seen.n_samples, 'sample')} "
             "known from training, which is no test."
         )
-    return paragraphs + [VOTE_SHARES] * (not found.model.classifier.gives_probabilities)
+    return paragraphs + [VOTE_SHARES] * (not found.model.predictor.gives_probabilities)
 
 
 def _highlights(found: Prediction) -> list[Highlight]:
-    tally, flagged = found.predictions["predicted"].value_counts(), found.flags.any(axis=1).sum()
+    tally, flagged = found.table["predicted"].value_counts(), found.flags.any(axis=1).sum()
     items = [Highlight(f"{n:,}", f"called {shortened(name)}") for name, n in tally.head(4).items()]
     return [*items, Highlight(f"{flagged:,}", "flagged")] if len(found.flags) > 1 else []
 
 
 def _spread(found: Prediction, palette: Palette) -> Figure:
     """A row for each sample, or with many samples for each class that was called."""
-    table, profile = found.predictions, found.model.profile
+    table, profile = found.table, found.model.guards.profile
     codes = pd.Index(palette.names).get_indexer(table["predicted"])
     if len(table) <= _MOST_ROWS:
         row_codes, y = codes, np.arange(len(table), dtype=float)
@@ -120,7 +123,7 @@ def _spread(found: Prediction, palette: Palette) -> Figure:
         return [Boxes(low, high, at - 0.42, at + 0.42, _SPREAD), *points]
 
     confidence, distances = scores.confidence(found), table["distance"].to_numpy()
-    sure, usual = profile.confidence_percentiles[row_codes], profile.distance_percentiles
+    sure, usual = found.model.guards.held_out[row_codes], profile.distance_percentiles
     far = axes.numbers("Distance from the nearest class", 0, distances, profile.distance_limit)
     limit = common.verticals({"limit": profile.distance_limit}, far, rows)
     score = axes.shares(f"{_score_name(found).capitalize()} of the call")
@@ -149,7 +152,7 @@ def _flags(found: Prediction) -> Table | None:
 
 
 def _calls(found: Prediction, order: np.ndarray) -> Table:
-    table = found.predictions.filter(["sample", "predicted", "label", "flags", "top_genes"])
+    table = found.table.filter(["sample", "predicted", "label", "flags", "top_genes"])
     table.insert(2, _score_name(found), scores.confidence(found))
     table["flags"] = table["flags"].str.replace(",", ", ")
     rows = table.rename(columns={"top_genes": "genes behind the call"}).iloc[order]
@@ -157,7 +160,7 @@ def _calls(found: Prediction, order: np.ndarray) -> Table:
 
 
 def _reasons(found: Prediction, palette: Palette, order: np.ndarray) -> Figure | None:
-    table, reasons = found.predictions, found.reasons
+    table, reasons = found.table, found.reasons
     shown = order[np.isin(order, reasons["row"])][:_MOST_EXPLAINED]
     if not len(shown):
         return None

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bigexpr.commands.predict import Prediction
-from bigexpr.outcomes.metrics import Scores
+from bigexpr.model.prediction import Prediction
+from bigexpr.outcomes.class_performance import ClassPerformance
 from bigexpr.report import wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import (
@@ -27,10 +27,10 @@ _DIAGONAL = Lines([0, 1], [0, 1], FAINT, dashed=True)
 
 def confidence(found: Prediction) -> np.ndarray:
     """The probability, or share of the vote, that each call got."""
-    return found.predictions[[f"p_{name}" for name in found.model.classes]].max(axis=1).to_numpy()
+    return found.table[[f"p_{name}" for name in found.model.readout.names]].max(axis=1).to_numpy()
 
 
-def sentence(scores: Scores, where: str) -> str:
+def sentence(scores: ClassPerformance, where: str) -> str:
     """`where` names the samples, as in 'of 95 test samples'."""
     return (
         f"The model is right on {wording.share(scores.accuracy.value)} {where} "
@@ -39,7 +39,7 @@ def sentence(scores: Scores, where: str) -> str:
     )
 
 
-def highlights(scores: Scores) -> list[Highlight]:
+def highlights(scores: ClassPerformance) -> list[Highlight]:
     shares = {
         "accuracy": scores.accuracy,
         f"sensitivity for {shortened(scores.positive, 24)}": scores.sensitivity,
@@ -52,7 +52,7 @@ def highlights(scores: Scores) -> list[Highlight]:
     ]
     if scores.positive is None:
         items.append(
-            Highlight(f"{scores.balanced_accuracy:.1%}", "balanced accuracy", "mean recall")
+            Highlight(f"{scores.balanced_accuracy.value:.1%}", "balanced accuracy", "mean recall")
         )
     if auc := scores.auc:
         detail = f"95% CI {auc.low:.3f}–{auc.high:.3f}"
@@ -60,7 +60,7 @@ def highlights(scores: Scores) -> list[Highlight]:
     return items
 
 
-def confusion(scores: Scores, palette: Palette, caption: str) -> Figure:
+def confusion(scores: ClassPerformance, palette: Palette, caption: str) -> Figure:
     counts, titles = scores.confusion.to_numpy(), palette.titles()
     wide = len(titles) > 4 or max(map(width, titles)) > 200
     room = (FULL_WIDTH if wide else HALF_WIDTH) - 45 - max(map(width, titles))
@@ -85,7 +85,7 @@ def confusion(scores: Scores, palette: Palette, caption: str) -> Figure:
     )
 
 
-def roc(scores: Scores, palette: Palette) -> Figure | None:
+def roc(scores: ClassPerformance, palette: Palette) -> Figure | None:
     if scores.roc.empty:
         return None
     rates = scores.roc.groupby("class")[["false_positive_rate", "true_positive_rate"]]
@@ -103,7 +103,7 @@ def roc(scores: Scores, palette: Palette) -> Figure | None:
     return Figure("roc", "ROC curve", caption, Chart([panel], legend), corners)
 
 
-def calibration(scores: Scores) -> Figure:
+def calibration(scores: ClassPerformance) -> Figure:
     bins = scores.calibration
     x, y = bins["confidence"], bins["accuracy"]
     across = axes.shares("Probability given to the call")

@@ -1,36 +1,87 @@
 """Scores and flags as plain text, for the terminal."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
-from bigexpr.commands.flags import FLAGS
 from bigexpr.errors import counted
-from bigexpr.outcomes.metrics import Scores
-from bigexpr.report.tables import to_text
+from bigexpr.evaluate.validation import ByStudy
+from bigexpr.model.flags import FLAGS
+from bigexpr.outcomes.class_performance import ClassPerformance
+from bigexpr.outcomes.metrics import Estimate
+from bigexpr.outcomes.outcome import Performance
+from bigexpr.outcomes.survival_performance import SurvivalPerformance
+from bigexpr.outcomes.value_performance import ValuePerformance
+from bigexpr.report.tables import number_text, to_text
 
 VOTE_SHARES = "This model's scores (the p_ columns) are shares of a vote, not probabilities."
+NAMES = {
+    "auc": "AUC",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "ppv_at_prevalence": "PPV at prevalence",
+    "npv_at_prevalence": "NPV at prevalence",
+    "c_index": "C index",
+    "group_hazard_ratio": "hazard ratio of groups",
+    "horizon_auc": "AUC at the horizon",
+    "r2": "R²",
+    "mae": "mean error",
+}
 _MOST_CLASSES_CROSSED = 8
+_FIGURES_BY_STUDY = 5
 
 
-def scores_text(title: str, scores: Scores) -> str:
-    lines = [
-        f"{title}, with 95% intervals:",
-        f"  accuracy     {scores.accuracy}; always calling the largest class gives "
-        f"{scores.largest_class_share:.3f}",
-    ]
-    if scores.positive is None:
-        lines.append(f"  balanced     {scores.balanced_accuracy:.3f}")
-    if scores.sensitivity:
-        lines.append(f"  sensitivity  {scores.sensitivity} for {scores.positive}")
-    if scores.specificity:
-        lines.append(f"  specificity  {scores.specificity}")
-    if scores.auc:
-        lines.append(f"  AUC          {scores.auc}")
-    return "\n".join([*lines, "", to_text(_confusion(scores), most_rows=60)])
+def name_of(figure: str) -> str:
+    return NAMES.get(figure, figure.replace("_", " "))
 
 
-def _confusion(scores: Scores) -> pd.DataFrame:
-    confusion = scores.confusion
+def scores_text(title: str, found: Performance, brief: bool = False) -> str:
+    remarks, table = _particulars(found)
+    lines = _lines(title, found.estimates, remarks)
+    return lines if brief or table is None else f"{lines}\n\n{to_text(table, most_rows=60)}"
+
+
+def studies_text(title: str, studies: ByStudy) -> str:
+    shown = [name for name, mean in studies.means.items() if mean][:_FIGURES_BY_STUDY]
+    table = studies.table[["study", "n", *shown]].rename(columns=name_of)
+    means = {name: studies.means[name] for name in shown}
+    return f"{_lines(title, means, {})}\n\n{to_text(table, most_rows=30)}"
+
+
+def _lines(title: str, estimates: Mapping[str, Estimate | None], remarks: dict[str, str]) -> str:
+    known = {name: found for name, found in estimates.items() if found}
+    width = max((len(name_of(name)) for name in known), default=0)
+    rows = (f"  {name_of(n):{width}}  {found}{remarks.get(n, '')}" for n, found in known.items())
+    return "\n".join([f"{title}, with 95% intervals:", *rows])
+
+
+def _particulars(found: Performance) -> tuple[dict[str, str], pd.DataFrame | None]:
+    """What to say after each figure, and a table to follow them."""
+    if isinstance(found, ClassPerformance):
+        stated = f" of {found.prevalence:g}" if found.prevalence else ""
+        return {
+            "accuracy": f"; always calling the largest class gives {found.largest_class_share:.3f}",
+            "sensitivity": f" for {found.words.get(found.positive or '')}",
+            "ppv_at_prevalence": stated,
+            "npv_at_prevalence": stated,
+        }, _confusion(found)
+    if isinstance(found, SurvivalPerformance):
+        log_rank = "" if found.log_rank_p is None else f"; log-rank p {found.log_rank_p:.2g}"
+        return {
+            "c_index": f" from {counted(found.n_events, 'event')}",
+            "hazard_ratio": " for one deviation of risk",
+            "group_hazard_ratio": log_rank,
+        }, found.groups
+    assert isinstance(found, ValuePerformance)
+    return {
+        "mae": f"; always giving the training mean, {number_text(found.blind_mae)}",
+        "coverage": " by the 90% prediction intervals",
+    }, None
+
+
+def _confusion(found: ClassPerformance) -> pd.DataFrame:
+    confusion = found.confusion.rename(index=found.words, columns=found.words)
     if len(confusion) <= _MOST_CLASSES_CROSSED:
         table = confusion.add_prefix("called ").reset_index(names="truth")
     else:
@@ -40,8 +91,8 @@ def _confusion(scores: Scores) -> pd.DataFrame:
             {"samples": confusion.sum(axis=1), "most often mistaken for": mistaken}
         )
         table = table.reset_index(names="truth")
-    if scores.positive is None:
-        table["recall"] = [str(found or "") for found in scores.recall.values()]
+    if found.positive is None:
+        table["recall"] = [str(recall or "") for recall in found.recall.values()]
     return table
 
 

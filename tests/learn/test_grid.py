@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bigexpr.evaluate.trial import ReducedCohort, try_draw
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 
 from bigexpr import InputError, journal
 from bigexpr.evaluate import trial
-from bigexpr.evaluate.trial import ReducedCohort, try_draw
 from bigexpr.learners.classic import selection
 from bigexpr.learners.classic.forest import Forest
 from bigexpr.learners.classic.neighbours import Knn

@@ -6,7 +6,7 @@ from scipy import stats
 
 from bigexpr import InputError
 from bigexpr.evaluate import significance
-from bigexpr.evaluate.resampling import make_draws
+from bigexpr.evaluate.splits import make_draws
 
 
 @given(st.integers(0, 1000), st.sampled_from(["bootstrap", "kfold"]))

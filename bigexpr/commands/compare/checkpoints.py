@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bigexpr import locations
-from bigexpr.evaluate.trial import Trial
+from bigexpr.evaluate.evaluate import HeldOut
 from bigexpr.locations import Location
 
 _OURS = re.compile(r"draw-[0-9a-f]{32}\.npz")
@@ -47,19 +47,19 @@ class Checkpoints:
         names = (file.rpartition("/")[2] for file in files)
         return {name[5:-4] for name in names if _OURS.fullmatch(name)}
 
-    def read(self, key: str) -> Trial | None:
+    def read(self, key: str) -> HeldOut | None:
         """None for a file that a kill cut short; the zip format's checksums tell."""
         with locations.open_input(self._file(key)) as file:
             content = io.BytesIO(file.read())
         try:
             with np.lib.npyio.NpzFile(content) as arrays:
-                return Trial(arrays["calls"], arrays["chosen"], arrays["rules"])
+                return HeldOut(arrays["scores"], arrays["chosen"], arrays["rules"])
         except (zipfile.BadZipFile, ValueError, KeyError):
             return None
 
-    def write(self, key: str, trial: Trial) -> None:
+    def write(self, key: str, held_out: HeldOut) -> None:
         content = io.BytesIO()
-        np.savez(content, calls=trial.calls, chosen=trial.chosen, rules=trial.rules)
+        np.savez(content, scores=held_out.scores, chosen=held_out.chosen, rules=held_out.rules)
         locations.write_bytes(self._file(key), content.getvalue())
 
     def remove(self) -> None:

@@ -7,11 +7,12 @@ import pandas as pd
 
 from bigexpr import journal
 from bigexpr.commands.compare.trials import Trials
+from bigexpr.commands.compare.winner import expected_of_winner
 from bigexpr.errors import InputError, counted, suggest
 from bigexpr.evaluate import significance
 from bigexpr.outcomes.metrics import Estimate
+from bigexpr.outcomes.outcome import LOWER_IS_BETTER, Outcome
 
-METRICS = ("accuracy", "balanced_accuracy")
 TOP = 10
 LEVEL = 0.05
 _FEW_DRAWS = 20
@@ -26,16 +27,16 @@ class Comparison:
     """Spreads, tests and the corrected estimate are all of `metric`.
 
     Attributes:
-        ranking: best first: `workflow`, `accuracy`, `balanced_accuracy` (means over the draws),
+        ranking: best first: `workflow`, the outcome's measures (means over the draws),
             `sd`, `se` (corrected for overlap), `min`, `q1`, `median`, `q3`, `max`,
             `recall_<class>`, `selection`, `learner`.
-        scores: `workflow`, `rep` (from 1), `accuracy`, `balanced_accuracy`, `recall_<class>`
-            (NaN where the test has none of the class), `n_test`, and for k-fold `fold`.
+        scores: `workflow`, `rep` (from 1), the measures, `recall_<class>`
+            (NaN where the test has none of the class), `n_test`, and any `fold` or `study`.
         tests: the rest of the top ten against the best: `workflow`, `best`, `median`,
             `best_median`, `median_difference`, `mean_difference` (best minus this),
             `wilcoxon_p`, `corrected_t_p`, `holm_p`, `worse`.
         corrected: what to expect of the winner, allowing for its having been picked.
-        chance: the score of always calling the commonest class.
+        chance: the score of using no gene.
     """
 
     trials: Trials
@@ -48,41 +49,53 @@ class Comparison:
     verdict: str
 
 
-def check_metric(metric: str) -> None:
-    if metric not in METRICS:
-        raise InputError(f"Cannot rank by {metric!r}. {suggest(metric, METRICS)}")
+def in_words(metric: str) -> str:
+    special = {"auc": "AUC", "c_index": "C index", "r2": "R²", "mae": "absolute error"}
+    return special.get(metric, metric.replace("_", " "))
 
 
-def rank(trials: Trials, metric: str = "accuracy") -> Comparison:
-    check_metric(metric)
-    correct = trials.calls == trials.codes
-    measures = _measures(trials, correct)
+def checked_metric(outcome: Outcome, metric: str | None) -> str:
+    if metric is not None and metric not in outcome.measures:
+        raise InputError(
+            f"Cannot rank this outcome by {metric!r}. {suggest(metric, outcome.measures)}"
+        )
+    return metric or outcome.measures[0]
+
+
+def rank(trials: Trials, metric: str | None = None) -> Comparison:
+    metric, measures = checked_metric(trials.outcome, metric), _measures(trials)
+    sign, scorable = -1 if metric in LOWER_IS_BETTER else 1, ~np.isnan(measures[metric]).any(axis=0)
+    if not scorable.any():
+        raise InputError(
+            f"No draw's test samples can give {metric}. Rank by another, or use fewer --folds."
+        )
+    gains = sign * measures[metric][:, scorable]
     # Rounded, so that equal scores keep the grid's order whatever the order of their sums.
-    order = np.argsort(-measures[metric].mean(axis=1).round(12), kind="stable")
+    order = np.argsort(-gains.mean(axis=1).round(12), kind="stable")
     measures = {name: values[order] for name, values in measures.items()}
-    ranking = _ranking(trials, order, measures, metric)
-    tests = _tests(ranking["workflow"].tolist(), measures[metric], trials.draws.test_to_training)
-    corrected = _corrected(trials, correct, metric)
-    sizes = np.bincount(trials.codes)
-    chance = float(sizes.max() / sizes.sum() if metric == "accuracy" else 1 / len(sizes))
+    ranking = _ranking(trials, order, measures, measures[metric][:, scorable])
+    tests = _tests(ranking["workflow"].tolist(), sign * gains[order], trials.draws.test_to_training)
+    corrected = expected_of_winner(trials, metric, sign * gains)
+    chance = float(np.nan_to_num(trials.outcome.chance(metric)))
     if len(trials.draws) < _FEW_DRAWS:
-        journal.warn(f"With only {trials.draws}, the ranking is rough. Raise --reps to settle it.")
+        more = " Raise --reps to settle it." * (trials.draws.method != "studies")
+        journal.warn(f"With only {trials.draws}, the ranking is rough.{more}")
     verdict = _verdict(ranking, tests, metric, corrected, chance)
     scores = _scores(trials, ranking["workflow"], measures)
     return Comparison(trials, metric, ranking, scores, tests, corrected, chance, verdict)
 
 
-def _measures(trials: Trials, correct: np.ndarray) -> dict[str, np.ndarray]:
+def _measures(trials: Trials) -> dict[str, np.ndarray]:
     """Each is (workflow, draw)."""
-    members = [trials.codes == code for code in range(len(trials.classes))]
-    right = np.array([correct[..., member].sum(axis=2) for member in members])
-    tested = np.array([trials.draws.tested[:, member].sum(axis=1) for member in members])
-    recalls = right / np.where(tested, tested, np.nan)[:, None]
-    return {
-        "accuracy": right.sum(axis=0) / tested.sum(axis=0),
-        "balanced_accuracy": np.nanmean(recalls, axis=0),
-        **{f"recall_{name}": recall for name, recall in zip(trials.classes, recalls, strict=True)},
-    }
+    found = []
+    for rows, scores in trials.by_draw():
+        outcome, studies = (
+            trials.outcome.take(rows),
+            np.unique(trials.studies[rows], return_inverse=True)[1],
+        )
+        found += [outcome.measure(own, studies) for own in scores.astype(float)]
+    table = pd.DataFrame(found)
+    return {name: table[name].to_numpy().reshape(len(trials.draws), -1).T for name in table}
 
 
 def _scores(trials: Trials, names: pd.Series, measures: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -94,20 +107,23 @@ def _scores(trials: Trials, names: pd.Series, measures: dict[str, np.ndarray]) -
         **{name: values.ravel() for name, values in measures.items()},
         "n_test": trials.draws.tested.sum(axis=1)[draws],
     }
+    if trials.draws.method == "studies":
+        left_out = [", ".join(np.unique(trials.studies[tested])) for tested in trials.draws.tested]
+        return pd.DataFrame(columns | {"study": np.array(left_out, dtype=object)[draws]})
     return pd.DataFrame(columns | ({"fold": fold + 1} if trials.draws.folds > 1 else {}))
 
 
 def _ranking(
-    trials: Trials, order: np.ndarray, measures: dict[str, np.ndarray], metric: str
+    trials: Trials, order: np.ndarray, measures: dict[str, np.ndarray], scores: np.ndarray
 ) -> pd.DataFrame:
     workflows = trials.workflows.iloc[order].reset_index(drop=True)
     means = {name: pd.DataFrame(values).mean(axis=1) for name, values in measures.items()}
-    scores, overlap = measures[metric], trials.draws.test_to_training
+    overlap = trials.draws.test_to_training
     quartiles = np.quantile(scores, np.linspace(0, 1, 5), axis=1)
     return pd.DataFrame(
         {
             "workflow": workflows["workflow"],
-            **{name: means.pop(name) for name in METRICS},
+            **{name: means.pop(name) for name in trials.outcome.measures},
             "sd": pd.DataFrame(scores).std(axis=1),
             "se": [significance.corrected_error(row, overlap) for row in scores],
             **dict(zip(("min", "q1", "median", "q3", "max"), quartiles, strict=True)),
@@ -132,20 +148,10 @@ def _tests(names: list[str], scores: np.ndarray, overlap: float) -> pd.DataFrame
     return tests.assign(holm_p=adjusted, worse=adjusted < LEVEL)
 
 
-def _corrected(trials: Trials, correct: np.ndarray, metric: str) -> Estimate:
-    strata = trials.codes * (metric == "balanced_accuracy")
-    tested = trials.draws.tested
-    peers = (tested @ np.eye(strata.max() + 1)[strata])[:, strata]
-    weights = tested / np.maximum(peers, 1)
-    earned = np.array([(weights * hits).sum(axis=0) for hits in correct])
-    offered = weights.sum(axis=0)
-    return significance.selection_corrected(earned, offered, strata, trials.donors, trials.seed)
-
-
 def _verdict(
     ranking: pd.DataFrame, tests: pd.DataFrame, metric: str, corrected: Estimate, chance: float
 ) -> str:
-    best, words = ranking.iloc[0], metric.replace("_", " ")
+    best, words = ranking.iloc[0], in_words(metric)
     score = f"a mean {words} of {best[metric]:.3f}"
     if len(ranking) == 1:
         sentences = [f"{best['workflow']} has {score}."]
@@ -155,10 +161,11 @@ def _verdict(
             _equals(tests, untested=len(ranking) > TOP),
             f"A winner's score flatters it: corrected for the choice, expect {corrected}.",
         ]
-    if not corrected.low > chance:
-        sentences.append(
-            f"That is not clearly above {chance:.3f}, the {words} of always calling one class."
-        )
+    side, is_clear = "above", corrected.low > chance
+    if metric in LOWER_IS_BETTER:
+        side, is_clear = "below", corrected.high < chance
+    if not is_clear:
+        sentences.append(f"That is not clearly {side} {chance:.3f}, the {words} of using no gene.")
     return " ".join(sentences)
 
 

@@ -3,20 +3,28 @@
 import io
 import json
 import zipfile
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bigexpr import journal, locations
 from bigexpr.errors import InputError, suggest
-from bigexpr.evaluate.resampling import Draws
+from bigexpr.evaluate.splits import Draws
+from bigexpr.learners.classic.classifier import log_shares
 from bigexpr.locations import Location
+from bigexpr.outcomes.classes import Classes
+from bigexpr.outcomes.measurement import Measurement
+from bigexpr.outcomes.outcome import Outcome
+from bigexpr.outcomes.survival import Survival
 
 TRIALS_FILE = "trials.npz"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
+_OUTCOMES: dict[str, Any] = {kind.kind: kind for kind in (Classes, Measurement, Survival)}
+_TEXTS = ("samples", "donors", "studies")
 _TABLES = ("workflows", "genes", "rules")
 
 
@@ -25,27 +33,32 @@ class Trials:
     """Workflows tried on the same draws.
 
     Attributes:
-        label: the sheet's column that was predicted.
-        samples, donors, codes: for each sample, its name, its donor and its number in `classes`.
-        preparation: a sentence on each label-free step; these were fitted once, on all samples.
+        samples, donors, studies: for each sample, its name, its donor and its study.
+        preparation: a sentence on each step that was fitted once, for the classic workflows.
         workflows: `workflow`, `selection`, `learner`. A recipe is its own selection and learner.
-        calls: (workflow, draw, sample) class numbers; -1 where the sample was trained on.
+        scores: (workflow, tested sample, k), one draw after another.
         genes: `selection`, `gene`, `symbol`, and the `share` of draws in which it was chosen.
         rules: `selection` (empty for all), `rule`, and the `draws` in which it applied.
     """
 
-    label: str
-    classes: tuple[str, ...]
+    outcome: Outcome
     samples: np.ndarray
     donors: np.ndarray
-    codes: np.ndarray
+    studies: np.ndarray
     preparation: tuple[str, ...]
     draws: Draws
     workflows: pd.DataFrame
-    calls: np.ndarray
+    scores: np.ndarray
     genes: pd.DataFrame
     rules: pd.DataFrame
     seed: int
+
+    def by_draw(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each draw's test samples, and their (workflow, sample, k) scores."""
+        ends = np.cumsum(self.draws.tested.sum(axis=1))[:-1]
+        return zip(
+            map(np.flatnonzero, self.draws.tested), np.split(self.scores, ends, axis=1), strict=True
+        )
 
     @property
     def names(self) -> list[str]:
@@ -65,20 +78,29 @@ class Trials:
             for table in (self.genes, self.rules)
         )
         return replace(
-            self, workflows=workflows, calls=self.calls[wanted], genes=genes, rules=rules
+            self, workflows=workflows, scores=self.scores[wanted], genes=genes, rules=rules
         )
 
     def to_bytes(self) -> bytes:
+        outcome = {field.name: getattr(self.outcome, field.name) for field in fields(self.outcome)}
+        arrays = {
+            name: outcome.pop(name) for name, v in [*outcome.items()] if isinstance(v, np.ndarray)
+        }
         about = {
             "format_version": _FORMAT_VERSION,
-            **{name: getattr(self, name) for name in ("label", "classes", "preparation", "seed")},
-            **{name: getattr(self, name).tolist() for name in ("samples", "donors", "codes")},
+            "kind": self.outcome.kind,
+            "outcome": outcome,
+            "preparation": self.preparation,
+            "seed": self.seed,
+            **{name: getattr(self, name).tolist() for name in _TEXTS},
             **{name: getattr(self, name).to_dict("list") for name in _TABLES},
             "draws": {name: getattr(self.draws, name) for name in ("method", "folds", "redrawn")},
         }
-        text = np.frombuffer(json.dumps(about).encode(), np.uint8)
+        arrays |= {"copies": self.draws.copies, "tested": self.draws.tested, "scores": self.scores}
         file = io.BytesIO()
-        np.savez_compressed(file, about=text, copies=self.draws.copies, calls=self.calls)
+        np.savez_compressed(
+            file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays
+        )
         return file.getvalue()
 
 
@@ -86,20 +108,42 @@ def read_trials(folder: Location) -> Trials:
     """From the folder of a finished comparison."""
     location = locations.join(folder, TRIALS_FILE)
     try:
-        with locations.open_input(location) as file, np.load(file) as arrays:
-            about = json.loads(arrays["about"].tobytes())
-            copies, calls = arrays["copies"], arrays["calls"]
+        with locations.open_input(location) as file, np.load(file) as stored:
+            arrays = dict(stored)
+        about = json.loads(arrays.pop("about").tobytes())
         version = about.pop("format_version")
+        if version == 1:
+            _migrate(about, arrays)
+        if version <= _FORMAT_VERSION:
+            return _trials(about, arrays)
     except InputError as error:
         raise InputError(f"{error} Give the --out folder of a finished comparison.") from None
-    except (zipfile.BadZipFile, ValueError, KeyError, EOFError):
+    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError):
         raise InputError(f"{locations.shown(location)} is damaged. Compare again.") from None
-    if version != _FORMAT_VERSION:
-        raise InputError(f"{locations.shown(location)} is from a newer bigexpr. Upgrade.")
+    raise InputError(f"{locations.shown(location)} is from a newer bigexpr. Upgrade.")
+
+
+def _migrate(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """The first release kept each call's class, which here gets the whole vote."""
+    names, tested = about.pop("classes"), arrays["copies"] == 0
+    about |= {"kind": "classes", "outcome": {"column": about.pop("label"), "names": names}}
+    about["studies"] = [""] * tested.shape[1]
+    scores = log_shares(np.eye(len(names), dtype=np.float32)[arrays.pop("calls")[:, tested]])
+    arrays |= {"codes": np.array(about.pop("codes")), "tested": tested, "scores": scores}
+
+
+def _trials(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Trials:
+    draws = Draws(copies=arrays.pop("copies"), tested=arrays.pop("tested"), **about["draws"])
     about |= {name: pd.DataFrame(about[name]) for name in _TABLES}
-    about |= {name: np.array(about[name]) for name in ("samples", "donors", "codes")}
-    about |= {name: tuple(about[name]) for name in ("classes", "preparation")}
-    return Trials(**about | {"draws": Draws(copies=copies, **about["draws"]), "calls": calls})
+    about |= {name: np.array(about[name]) for name in _TEXTS}
+    about |= {
+        "draws": draws,
+        "scores": arrays.pop("scores"),
+        "preparation": tuple(about["preparation"]),
+    }
+    settings = {k: tuple(v) if isinstance(v, list) else v for k, v in about["outcome"].items()}
+    about["outcome"] = _OUTCOMES[about.pop("kind")](**settings, **arrays)
+    return Trials(**about)
 
 
 def merge_trials(runs: Sequence[Trials], sources: Sequence[str]) -> Trials:
@@ -109,7 +153,7 @@ def merge_trials(runs: Sequence[Trials], sources: Sequence[str]) -> Trials:
         if difference := _difference(runs[0], run):
             raise InputError(
                 f"{source} and {sources[0]} cannot be merged: they have different {difference}. "
-                "Run both on the same samples with the same --label, --group, --resampling, "
+                "Run both on the same samples with the same outcome, --group, --resampling, "
                 "--reps and --seed."
             )
         merged = _append(merged, run, f"@{number}")
@@ -117,18 +161,18 @@ def merge_trials(runs: Sequence[Trials], sources: Sequence[str]) -> Trials:
 
 
 def _difference(first: Trials, other: Trials) -> str:
-    compared = {
+    compared: dict[str, Any] = {
         "samples": (first.samples, other.samples),
-        "classes": (np.take(first.classes, first.codes), np.take(other.classes, other.codes)),
+        "classes or outcomes": tuple([*run.outcome.truth().values()] for run in (first, other)),
         "draws": (first.draws.copies, other.draws.copies),
     }
     return next((name for name, pair in compared.items() if not np.array_equal(*pair)), "")
 
 
 def _append(first: Trials, other: Trials, suffix: str) -> Trials:
-    known = dict(zip(first.names, first.calls, strict=True))
-    pairs = zip(other.names, other.calls, strict=True)
-    repeated = np.array([np.array_equal(known.get(name, ()), calls) for name, calls in pairs])
+    known = dict(zip(first.names, first.scores, strict=True))
+    pairs = zip(other.names, other.scores, strict=True)
+    repeated = np.array([np.array_equal(known.get(name, ()), scores) for name, scores in pairs])
     journal.changed("workflow", np.array(other.names)[repeated], "in two runs alike, kept once")
     clashing = [name for name in np.array(other.names)[~repeated] if name in known]
     journal.changed("workflow", clashing, f"in two runs with other results, renamed with {suffix}")
@@ -154,6 +198,6 @@ def _append(first: Trials, other: Trials, suffix: str) -> Trials:
     return replace(
         first,
         preparation=tuple(dict.fromkeys(first.preparation + other.preparation)),
-        calls=np.concatenate([first.calls, other.calls[~repeated]]),
+        scores=np.concatenate([first.scores, other.scores[~repeated]]),
         **tables,
     )

@@ -1,11 +1,10 @@
 """Classifiers that see some of the genes, and ensembles of them."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from bigexpr.learners.classifier import Classifier
+from bigexpr.learners.classic.classifier import Classifier
 
 
 def vote_shares(calls: np.ndarray, n_classes: int) -> np.ndarray:
@@ -22,8 +21,6 @@ class OnGenes:
 
     genes: np.ndarray
     classifier: Classifier
-
-    gives_probabilities: ClassVar[bool] = False
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         return self.classifier.probabilities(features.take(self.genes, axis=1))
@@ -43,8 +40,6 @@ class Ensemble:
 
     members: tuple[OnGenes, ...]
     n_classes: int
-
-    gives_probabilities: ClassVar[bool] = False
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         calls = [member.probabilities(features).argmax(axis=1) for member in self.members]

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -23,8 +22,6 @@ class Trees:
     lefts: np.ndarray
     calls: np.ndarray
     n_classes: int
-
-    gives_probabilities: ClassVar[bool] = False
 
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """k nearest neighbours by Euclidean distance; all that tie with the k-th vote too."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -14,15 +13,13 @@ _TIED = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbours:
+class Voters:
     """`ballots` is (sample, class): a sample casts one vote for its class with each copy."""
 
     samples: ScaledSamples
     owners: np.ndarray
     ballots: np.ndarray
     k: int
-
-    gives_probabilities: ClassVar[bool] = False
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         distances = self.samples.squared_distances(features)
@@ -44,9 +41,9 @@ class Knn:
     k: int = 5
     scaling: str = "standardised"
 
-    def fit(self, training: TrainingSet) -> Neighbours:
+    def fit(self, training: TrainingSet) -> Voters:
         ballots = training.shared(
             "ballots", lambda: np.eye(training.n_classes)[training.codes] * training.copies[:, None]
         )
         samples, owners = scaled_samples(training, self.scaling), training.owners
-        return Neighbours(samples, owners, ballots, min(self.k, len(owners)))
+        return Voters(samples, owners, ballots, min(self.k, len(owners)))

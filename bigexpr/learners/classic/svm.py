@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import ClassVar
 
 import numpy as np
 
 from bigexpr.compiled import kernel
-from bigexpr.errors import counted
+from bigexpr.errors import InputError, counted
 from bigexpr.learners.classic.ensemble import vote_shares
 from bigexpr.learners.classic.scaling import ScaledSamples, scaled_samples
 from bigexpr.learners.classic.training import TrainingSet
 
 _TOLERANCE = 1e-3  # as in LIBSVM, and so in e1071 and scikit-learn
-_MOST_STEPS = 10_000_000
+MOST_STEPS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +25,6 @@ class SupportVectors:
     coefficients: np.ndarray
     intercepts: np.ndarray
     n_classes: int
-
-    gives_probabilities: ClassVar[bool] = False
 
     def decisions(self, features: np.ndarray) -> np.ndarray:
         """(sample, pair)."""
@@ -72,7 +69,14 @@ class Svm:
         pairs = training.shared("pairs", lambda: _class_pairs(training.codes))
         # A sample drawn several times is one sample with that many times the cost.
         limits = training.copies * float(self.cost)
-        coefficients, intercepts = _solve_pairs(similarities, training.codes, limits, pairs)
+        coefficients, intercepts = _solve_pairs(
+            similarities, training.codes, limits, pairs, MOST_STEPS
+        )
+        if np.isnan(intercepts).any():
+            raise InputError(
+                f"The SVM with cost {self.cost:g} and gamma {gamma:g} did not converge in "
+                f"{MOST_STEPS:,} steps. Lower the cost, or raise gamma."
+            )
         held = np.flatnonzero(coefficients.any(axis=1))
         return SupportVectors(
             samples.take(held), gamma, pairs, coefficients[held], intercepts, training.n_classes
@@ -87,7 +91,11 @@ def _class_pairs(codes: np.ndarray) -> np.ndarray:
 
 @kernel
 def _solve_pairs(
-    similarities: np.ndarray, codes: np.ndarray, limits: np.ndarray, pairs: np.ndarray
+    similarities: np.ndarray,
+    codes: np.ndarray,
+    limits: np.ndarray,
+    pairs: np.ndarray,
+    most_steps: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     coefficients, intercepts = np.zeros((len(codes), len(pairs))), np.zeros(len(pairs))
     members = np.empty(len(codes), np.uint32)
@@ -106,7 +114,7 @@ def _solve_pairs(
                 signs[row], highs[row] = 1, limits[sample]
             else:
                 signs[row], lows[row] = -1, -limits[sample]
-        solved, intercepts[pair] = _solve(among, signs, lows, highs)
+        solved, intercepts[pair] = _solve(among, signs, lows, highs, most_steps)
         for row in range(n):
             coefficients[members[row], pair] = solved[row]
     return coefficients, intercepts
@@ -114,17 +122,21 @@ def _solve_pairs(
 
 @kernel
 def _solve(
-    similarities: np.ndarray, signs: np.ndarray, lows: np.ndarray, highs: np.ndarray
+    similarities: np.ndarray,
+    signs: np.ndarray,
+    lows: np.ndarray,
+    highs: np.ndarray,
+    most_steps: int,
 ) -> tuple[np.ndarray, float]:
     """Maximise signs·c − c'Kc/2, with c between its limits and summing to 0.
 
     Sequential minimal optimisation: each step raises the coefficient of largest slope and lowers
-    the one that then gains most (Fan, Chen and Lin, 2005).
+    the one that then gains most (Fan, Chen and Lin, 2005). Out of steps, the intercept is NaN.
     """
     n = len(signs)
     coefficients, slopes = np.zeros(n), signs.copy()
     top = bottom = 0.0
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         top, up = -np.inf, 0
         for at in range(n):
             slope = slopes[at] if coefficients[at] < highs[at] else -np.inf
@@ -149,6 +161,8 @@ def _solve(
             coefficients[down] = lows[down]
         for at in range(n):
             slopes[at] -= step * (similarities[up, at] - similarities[down, at])
+    if top - bottom >= _TOLERANCE:
+        return coefficients, np.nan
     total, free = 0.0, 0
     for at in range(n):
         if lows[at] < coefficients[at] < highs[at]:

@@ -28,7 +28,7 @@ _MOST_GENES, _MOST_PATHS, _NAMED_PATHS = 30, 80, 8
 
 
 def sections(training: Training, palette: Palette) -> list[Section]:
-    tuning = training.tuning
+    tuning = training.genes.tuning
     chosen = [_cross_validation(tuning), _paths(training, tuning, palette)] if tuning else []
     return [
         Section("The genes", [_signature(training, palette)]),
@@ -37,23 +37,23 @@ def sections(training: Training, palette: Palette) -> list[Section]:
 
 
 def _signature(training: Training, palette: Palette) -> Figure | None:
-    table, model = training.coefficients, training.model
+    table, model = training.genes.table, training.model
     top = table.head(_MOST_GENES)
     if top.empty:
         return None
     names, caption = [shortened(symbol, 24) for symbol in top["symbol"]], ""
     if "coefficient" in top:
-        caption = f"A bar's colour is the class that the gene {_role(model.positive)}. "
+        caption = f"A bar's colour is the class that the gene {_role(model.readout.positive)}. "
         if palette.numbered:
             names = [f"{a} ({shortened(b, 18)})" for a, b in zip(names, top["class"], strict=True)]
     rows = axes.rows(names, 45)
-    panels = [_weights(top, rows, model.positive, palette)]
+    panels = [_weights(top, rows, model.readout.positive, palette)]
     if "stability" in top:
         x = axes.shares("Share of the folds", 0, 1, most=3)
         bars = [common.bars(top["stability"])]
         panels.append(Panel(x, axes.unnamed(rows), bars, "Chosen again", weight=0.55))
         caption += "A gene that few folds choose again could be swapped for another. "
-    means = top[[f"mean_{name}" for name in model.classes]].to_numpy()
+    means = top[[f"mean_{name}" for name in model.readout.names]].to_numpy()
     x = axes.numbers("log2(CPM + 1)" if model.unit.is_sequencing else "Expression", means)
     lined = axes.unnamed(replace(rows, grid=True))
     panels.append(
@@ -124,11 +124,13 @@ def _cross_validation(tuning: Tuning) -> Figure:
 def _paths(training: Training, tuning: Tuning, palette: Palette) -> Figure | None:
     if not len(tuning.genes):
         return None
-    shown, codes, paths = _largest_paths(tuning, training.model.classes, training.model.positive)
+    shown, codes, paths = _largest_paths(
+        tuning, training.model.readout.names, training.model.readout.positive
+    )
     at, x, marked = _steps(tuning)
     x = replace(x, end=x.end + 0.24 * (x.end - x.start))  # room for names
     y = axes.numbers("Coefficient", paths, paths.max() + 0.15 * np.ptp(paths))
-    used, symbols = paths[:, tuning.index_chosen] != 0, training.tuning_symbols[shown]
+    used, symbols = paths[:, tuning.index_chosen] != 0, training.genes.tuning_symbols[shown]
     marks: list[Mark] = [Lines(at, paths[~used], FAINT, 0.7)]
     for code in np.unique(codes[used]):
         marks.append(Lines(at, paths[used & (codes == code)], palette.colour(code)))

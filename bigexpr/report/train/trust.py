@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bigexpr.commands.predict import Prediction
 from bigexpr.commands.train.training import Training
 from bigexpr.errors import counted
+from bigexpr.model.prediction import Prediction
 from bigexpr.report import scores
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import (
@@ -28,14 +28,18 @@ _MOST_NAMED = 12
 
 
 def section(training: Training, palette: Palette) -> Section:
-    title, headline, test = "How far to trust it", training.headline, training.test
+    title, headline, test = (
+        "How far to trust it",
+        training.headline and training.headline.performance,
+        training.test,
+    )
     if headline is None:
         return Section(title, [])
-    if training.cross_validation:
+    if "cross_validation" in training.validations:
         caption = "Summed over the repeats of cross-validation, each of which calls every sample."
     else:
         caption = f"The {counted(headline.n_samples, 'test sample')}."
-    honest = training.model.classifier.gives_probabilities
+    honest = training.model.predictor.gives_probabilities
     return Section(
         title,
         [
@@ -51,17 +55,21 @@ def section(training: Training, palette: Palette) -> Section:
 
 def _test_scores(test: Prediction, palette: Palette) -> Figure:
     """Two classes share one scale. With more, each sample is scored for its own class."""
-    table, model = test.predictions, test.model
-    truth = pd.Index(model.classes).get_indexer(table["label"])
-    shares = table[[f"p_{name}" for name in model.classes]].to_numpy()
-    scored = truth if model.positive is None else model.classes.index(model.positive)
+    table, model = test.table, test.model
+    truth = pd.Index(model.readout.names).get_indexer(table["label"])
+    shares = table[[f"p_{name}" for name in model.readout.names]].to_numpy()
+    scored = (
+        truth
+        if model.readout.positive is None
+        else model.readout.names.index(model.readout.positive)
+    )
     x, y = shares[np.arange(len(table)), scored], common.scattered(truth)
-    kind = "Probability of" if model.classifier.gives_probabilities else "Share of the vote for"
-    across = axes.shares(f"{kind} {shortened(model.positive or 'the true class')}")
+    kind = "Probability of" if model.predictor.gives_probabilities else "Share of the vote for"
+    across = axes.shares(f"{kind} {shortened(model.readout.positive or 'the true class')}")
     rows = axes.rows(palette.titles(), label="True class")
 
     marks: list[Mark] = [*palette.points(x, y, truth, table["sample"])]
-    if model.positive is not None:
+    if model.readout.positive is not None:
         marks.insert(0, Lines(0.5, [rows.start, rows.end], MUTED, dashed=True))
     wrong = np.flatnonzero(table["predicted"] != table["label"])
     named = wrong if len(wrong) <= _MOST_NAMED else wrong[:0]
@@ -70,7 +78,9 @@ def _test_scores(test: Prediction, palette: Palette) -> Figure:
         "test_scores",
         "Each test sample's score",
         "Those called wrongly are named, where there is room." if len(named) else "One point each.",
-        Chart([Panel(across, rows, marks)], (), FULL_WIDTH, max(160, 19 * len(model.classes))),
+        Chart(
+            [Panel(across, rows, marks)], (), FULL_WIDTH, max(160, 19 * len(model.readout.names))
+        ),
         table[["sample", "label", "predicted"]].assign(score=x),
     )
 
@@ -100,7 +110,7 @@ def _stress(stress: pd.DataFrame) -> Figure | None:
 
 
 def _mistakes(test: Prediction) -> Table | None:
-    table = test.predictions
+    table = test.table
     rows = table[["sample", "label", "predicted"]].assign(
         score=scores.confidence(test), flags=table["flags"].str.replace(",", ", ")
     )
