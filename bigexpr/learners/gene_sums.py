@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bigexpr import cluster
+from bigexpr.cluster import blas
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.store.matrix import Matrix, with_progress
 from bigexpr.store.sources import Source, split_by
@@ -111,7 +112,8 @@ def map_batches(
     size = max(_BATCH_VALUES // max(matrix.n_genes, 1), 1)
     batches = np.split(np.arange(matrix.n_samples), range(size, matrix.n_samples, size))
     if len(batches) == 1 and matrix.in_memory:
-        return iter([_on_batch(batches[0], matrix.source, kernel, shared)])
+        with blas.single_threaded():
+            return iter([_on_batch(batches[0], matrix.source, kernel, shared)])
     run = cluster.map_threads if matrix.in_memory else cluster.map_tasks
     results = run(_on_batch, batches, matrix.source, kernel, shared)
     return with_progress(results, len(batches), description)

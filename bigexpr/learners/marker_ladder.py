@@ -11,6 +11,8 @@ from bigexpr.store.unit import Unit
 
 _AVERAGED = 4  # a step averages the list of its depth with the three before it
 _N_REFERENCES = 20
+_MOST_SAMPLES_COUNTED = 100_000  # or the penalty would sink to the rounding of the Gram matrix
+_WORTH_IMPORTING_SCIPY = 1500
 
 
 @dataclass(frozen=True)
@@ -174,16 +176,24 @@ def _ridge(
         gram = scatter.T @ scatter if problem.is_wide else scatter[:length].copy()
         along = level @ gram @ level
     diagonal, right = gram.diagonal().copy(), np.column_stack([right, level])
-    mean_eigenvalue = max(diagonal.sum() - along * sums_to_zero, 1e-6) / np.count_nonzero(
-        problem.emphasis
-    )
+    n_samples = min(np.count_nonzero(problem.emphasis), _MOST_SAMPLES_COUNTED)
+    mean_eigenvalue = max(diagonal.sum() - along * sums_to_zero, 1e-6) / n_samples
     solutions = []
     for penalty in np.multiply(penalties, mean_eigenvalue):
         np.fill_diagonal(gram, diagonal + penalty)
         if by_samples:  # Woodbury's identity
-            solved = (right - scatter.T @ np.linalg.solve(gram, scatter @ right)) / penalty
+            solved = (right - scatter.T @ _solve(gram, scatter @ right)) / penalty
         else:
-            solved = np.linalg.solve(gram, right)
+            solved = _solve(gram, right)
         free, cancelling = solved[:, :-1].T, solved[:, -1] / (level @ solved[:, -1])
         solutions.append(free - np.outer(free @ level, cancelling) * sums_to_zero)
     return np.array(solutions)
+
+
+def _solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
+    if len(gram) <= _WORTH_IMPORTING_SCIPY:
+        return np.linalg.solve(gram, right)
+    from scipy.linalg import cho_solve
+
+    # NumPy's factoring lets other threads run, and SciPy's does not.
+    return cho_solve((np.linalg.cholesky(gram.T).T, False), right, check_finite=False)

@@ -82,6 +82,8 @@ class MarkerValues:
             if problem.is_wide:
                 parts.append(rows)
             else:
+                # Twice as fast, and the penalty hides its rounding; but covariates have none.
+                rows = rows if problem.n_covariates else rows.astype(np.float32)
                 parts[0] += rows.T @ rows
 
     def _batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from bigexpr import cluster
+from bigexpr.cluster import blas
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.fit import RecipeFit, Tuning
 from bigexpr.learners.gene_sums import map_gene_sums
@@ -59,7 +60,8 @@ class MarkerRidge(Learner):
     screen: int | None = None
 
     def fit(self, cohort: Cohort, seed: int) -> Fit:
-        return self._fit(cohort, seed)[0]
+        with blas.single_threaded():  # so that the last bits do not depend on the cores
+            return self._fit(cohort, seed)[0]
 
     def best_genes(self, cohort: Cohort, trainings: np.ndarray, most: int) -> list[np.ndarray]:
         return screened_genes(cohort, trainings, min(most, self.screen or most))

@@ -30,8 +30,8 @@ class Shift:
         offsets: (k,) to add to the model's intercepts. With two classes the first is zero.
         errors: (k,) their standard errors.
         amount: how far the scores had moved, with its standard error in `error`. For two classes
-            it is in log odds of the second; for more, of the pair that moved furthest apart.
-            Otherwise it is in the score's own unit.
+            it is in log odds of the second; for more, the root mean square over pairs of
+            classes. Otherwise it is in the score's own unit.
         deviations: the size of `amount`, in deviations of like samples in training.
     """
 
@@ -136,7 +136,7 @@ def _shift(profile: ScoreProfile, moved: np.ndarray, variance: float) -> Shift:
     if k == 1:
         amount = float(moved[0])
         return Shift(-moved, np.array([error]), amount, error, abs(amount) / profile.noise**0.5)
-    amount = float(moved[1] - moved[0] if k == 2 else np.ptp(moved))
+    amount = float(moved[1] - moved[0] if k == 2 else np.sqrt(2 * _mean_square(moved[None])))
     deviations = abs(amount) / (2 * profile.noise) ** 0.5
     if k == 2:
         offsets, errors = np.array([[0, -amount], [0, error * 2**0.5]])

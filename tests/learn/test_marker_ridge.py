@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from bigexpr import cluster
 from bigexpr.cohort.cohort import Cohort
-from bigexpr.learners import gene_sums, marker_passes
+from bigexpr.learners import gene_sums, marker_ladder, marker_passes
 from bigexpr.learners.linear import softmax
 from bigexpr.learners.marker_ladder import Problem
 from bigexpr.learners.marker_ridge import MarkerRidge
@@ -69,7 +69,8 @@ def in_new_studies(fit, n_classes=2, **options):
 
 @pytest.mark.parametrize("n_samples", [24, 150])
 @pytest.mark.parametrize("unit", ["normalized", "log2-cpm"])
-def test_a_rung_is_scikit_learns_ridge_with_the_covariates_free(n_samples, unit):
+def test_a_rung_is_scikit_learns_ridge_with_the_covariates_free(n_samples, unit, monkeypatch):
+    monkeypatch.setattr(marker_ladder, "_WORTH_IMPORTING_SCIPY", 40)
     codes = np.arange(n_samples) % 4 % 3
     covariates = np.random.default_rng(1).normal(size=(n_samples, 2)) + codes[:, None]
     cohort = cohort_of(simulated(codes), codes, covariates=covariates, unit=unit)
@@ -97,10 +98,11 @@ def test_a_rung_is_scikit_learns_ridge_with_the_covariates_free(n_samples, unit)
 
 
 @pytest.mark.parametrize(("n_samples", "screen"), [(60, None), (300, 100)])
-def test_chunks_and_memory_change_nothing(n_samples, screen, monkeypatch):
+@pytest.mark.parametrize("n_covariates", [0, 1])
+def test_chunks_and_memory_change_nothing(n_samples, screen, n_covariates, monkeypatch):
     monkeypatch.setattr(gene_sums, "_BATCH_VALUES", 10_000)
     codes, studies = np.arange(n_samples) % 3, np.arange(n_samples) % 4
-    covariates = np.random.default_rng(0).normal(size=(n_samples, 1))
+    covariates = np.random.default_rng(0).normal(size=(n_samples, n_covariates))
     cohort = cohort_of(simulated(codes, studies=studies), codes, studies, covariates)
     expected = MarkerRidge(screen).fit(cohort, 0)
 

@@ -15,7 +15,7 @@ def laboratory(sizes, random, shift=0.0):
     scores = 2 * np.eye(k)[codes] + random.normal(0, 0.5**0.5, (len(codes), k))
     scores[:, -1] += shift
     scores = scores - scores[:, :1] if k == 2 else scores
-    return scores, Classes("label", tuple("abcd"[:k]), codes)
+    return scores, Classes("label", tuple(map(str, range(k))), codes)
 
 
 def one_study(k=2):
@@ -104,6 +104,11 @@ def test_no_mix_of_classes_is_taken_for_a_shift(sizes):
     alarms = [cohort_shift(profile, laboratory(sizes, random)[0]).is_clear for _ in range(100)]
     assert np.mean(alarms) < 0.03
     assert cohort_shift(profile, laboratory(sizes, random, -12)[0]).is_clear
+
+
+def test_many_classes_raise_no_more_false_alarms_than_two():
+    profile = one_study(30)
+    assert not any(each.is_clear for each in estimates(profile, (1,) * 6 + (0,) * 24, 0))
 
 
 def test_scores_that_never_vary_give_a_finite_shift():
