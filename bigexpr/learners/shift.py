@@ -69,8 +69,10 @@ class ScoreProfile:
     @classmethod
     def of(cls, held_out: np.ndarray, outcome: Outcome, studies: np.ndarray) -> "ScoreProfile":
         """From the training samples' (sample, k) held-out scores."""
-        scores, k = _centred(held_out), held_out.shape[1]
-        study_of = np.unique(studies, return_inverse=True)[1]
+        # A fold that lacked a class gave it no finite score.
+        usable = np.flatnonzero(np.isfinite(held_out).all(axis=1))
+        scores, outcome, k = _centred(held_out[usable]), outcome.take(usable), held_out.shape[1]
+        study_of = np.unique(studies[usable], return_inverse=True)[1]
         residuals = _less_truth(scores, outcome)
         cells, sizes, means, squares = _cells(residuals, study_of * k + outcome.groups)
         study, group = np.divmod(cells, k)

@@ -20,6 +20,7 @@ def laboratory(sizes, random, shift=0.0):
 
 def one_study(k=2):
     scores, outcome = laboratory([300] * k, np.random.default_rng(0))
+    scores[0, -1] = -np.inf  # as from a fold that lacked the class
     return ScoreProfile.of(scores, outcome, np.full(len(scores), ""))
 
 
