@@ -278,6 +278,7 @@ def _warn_of_samples(found: Exploration) -> None:
     if len(pairs := found.duplicates):
         journal.warn(
             f"{counted(len(pairs), 'pair of samples is', 'pairs of samples are')} nearly the same, "
-            f"first {pairs['sample'][0]!r} and {pairs['other'][0]!r}. Give each pair one donor "
-            "(--group) before training, or the test will be too easy. See duplicates.tsv."
+            f"first {pairs['sample'][0]!r} and {pairs['other'][0]!r}. Training keeps one "
+            "specimen's replicates together; give any other pair from one person a donor "
+            "(--group). See duplicates.tsv."
         )

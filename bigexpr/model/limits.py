@@ -6,13 +6,13 @@ PERCENTILES = np.linspace(0, 1, 101)
 _QUANTILE, _LOWEST_QUANTILE = 0.99, 0.98
 _FAILED = 3.5 * 1.4826  # median absolute deviations of the log distance: 3.5 of a normal's own
 _ODD_STUDY = 1.3  # times the middle study's median distance
-_NEXT_STUDY = 1.05  # a few studies do not show how far the next may be
+_NEXT_STUDY = 1.1  # a few studies do not show how far the next may be
 # Over a laboratory's median distance. Controls are more alike than cases are.
 _LEAST_RATIO, _USUAL_RATIO, _UNSEEN_GROUP = 1.35, 1.5, 1.25
 
 
 def training_limit(distances: np.ndarray, studies: np.ndarray) -> float:
-    """The 99th percentile, but for failed samples and for a study unlike all the others."""
+    """The 99th percentile less failed samples and odd studies, but no lower than the 98th."""
     names, codes = np.unique(studies, return_inverse=True)
     medians = np.array([np.median(distances[codes == code]) for code in range(len(names))])
     usual = distances[(medians[codes] <= _ODD_STUDY * np.median(medians)) & (distances > 0)]
