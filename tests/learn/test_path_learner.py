@@ -164,14 +164,14 @@ def test_memory_follows_the_genes_in_play(monkeypatch):
     monkeypatch.setattr(in_chunks, "SPARE_GENES", (300, 300))
     features, truth, folds = simulate("gaussian", 6000, 5000)
 
-    def genes_from(n):
-        problem = paths.Problem.of(matrix_of(features[:n], 500), paths.Gaussian(truth[:n]))
-        return paths.cross_validate_path(problem, folds[:n], max_genes=3).genes
-
-    genes_from(20)  # Compiling takes memory too.
+    small, large = (
+        paths.Problem.of(matrix_of(features[:n], 500), paths.Gaussian(truth[:n]))
+        for n in (20, 6000)
+    )
+    paths.cross_validate_path(small, folds[:20], max_genes=3)  # Compiling takes memory too.
     tracemalloc.start()
     with cluster.connect(memory="500MB"):
-        genes = genes_from(6000)
+        genes = paths.cross_validate_path(large, folds, max_genes=3).genes
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert set() < set(genes) < {0, 1, 2, 3}
