@@ -121,14 +121,13 @@ def weigh_genes(cohort: Cohort, fits: list[Adjustment]) -> GeneEvidence:
 
     means, squares, levelled_means, levelled_squares, covariances = totals
     within = np.maximum(levelled_squares - explained, 0)
-    between = np.maximum(explained - levelled_means**2, 0)
+    # Each further study explains about one sample's worth of the variance by chance.
+    chance = [(len(set(cohort.studies[fit.rows])) - 1) / (fit.roots @ fit.roots) for fit in fits]
+    between = np.maximum(explained - levelled_means**2 - within * np.c_[chance], 0)
     deviations = means_and_deviations(totals[:2])[1]
-    varies = deviations > 0
-    floors = [
-        _FLOOR * np.median(row[used]) if used.any() else 0
-        for row, used in zip(within, varies, strict=True)
-    ]
-    variances = within + _BETWEEN_STUDIES * between + np.array(floors)[:, None]
+    varies, variances = deviations > 0, within + _BETWEEN_STUDIES * between
+    for row, used in zip(variances, varies, strict=True):
+        row += _FLOOR * np.median(row[used]) if used.any() else 0
     factors = reciprocals(np.sqrt(variances)) * (varies & (variances > CONSTANT * squares))
     return GeneEvidence(means, deviations, between, factors, covariances * factors)
 

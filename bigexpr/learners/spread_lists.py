@@ -10,6 +10,7 @@ from bigexpr.learners.spread_genes import Adjustment, GeneEvidence
 
 # In mean eigenvalues of the samples' Gram matrix. Each is the ratio of noise to signal.
 PENALTIES = np.array([30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01])
+_KRYLOV_STEPS = 80  # enough for the lightest of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,29 @@ class ListFits:
 
 def _solved(gram: np.ndarray, right: np.ndarray, added: np.ndarray, n_samples: int) -> np.ndarray:
     """`n_samples` is the cohort's, so that a fold shrinks as much as the final fit does."""
-    eigenvalues, vectors = np.linalg.eigh(gram + np.diag(added))
-    eigenvalues = np.maximum(eigenvalues, 0)
     penalties = PENALTIES * (float(gram.trace()) / n_samples or 1.0)
-    return vectors @ ((right @ vectors)[:, None] / (eigenvalues[:, None] + penalties))
+    gram = gram.astype(float)
+    gram.flat[:: len(gram) + 1] += added
+    if len(gram) > 2 * _KRYLOV_STEPS:
+        eigenvalues, vectors = _ritz_pairs(gram, right)
+    else:
+        eigenvalues, vectors = np.linalg.eigh(gram)
+    return vectors @ ((right @ vectors)[:, None] / (eigenvalues.clip(0)[:, None] + penalties))
+
+
+def _ritz_pairs(gram: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `eigh`, within the space that Lanczos's method reaches from `start`.
+
+    That space holds the conjugate gradient solutions for every penalty at once.
+    """
+    basis, products = np.zeros((2, _KRYLOV_STEPS, len(gram)))
+    vector = start
+    for step in range(_KRYLOV_STEPS):
+        new = apart_from(basis[:step], apart_from(basis[:step], vector))  # twice, for rounding
+        size = np.sqrt(new @ new)
+        if size <= 1e-8 * np.sqrt(vector @ vector):
+            break
+        basis[step] = new / size
+        products[step] = vector = gram @ basis[step]
+    eigenvalues, vectors = np.linalg.eigh(basis @ products.T)
+    return eigenvalues, basis.T @ vectors

@@ -120,7 +120,7 @@ def _fit_lists(
         return None if index else pool, [ListFits.of(pool, part, fits[index]) for part in lists]
 
     width = min(longest, len(varying))
-    with cluster.threads_within(8 * len(cohort) * width + 40 * min(len(cohort), width) ** 2):
+    with cluster.threads_within(8 * len(cohort) * width + 24 * min(len(cohort), width) ** 2):
         found = list(cluster.map_threads(fit_one, range(len(fits))))
     pool, lists = found[0]
     assert pool is not None

@@ -14,9 +14,10 @@ from sklearn import linear_model
 from bigexpr import journal
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.errors import InputError
-from bigexpr.learners import ridge_designs, ridge_fits, ridge_solver, spread_ridge
+from bigexpr.learners import ridge_designs, ridge_fits, ridge_solver, spread_lists, spread_ridge
 from bigexpr.learners.penalised import family_of
 from bigexpr.learners.ridge import Ridge
+from bigexpr.learners.spread_genes import Adjustment, weigh_genes
 from bigexpr.learners.spread_ridge import SpreadRidge
 from bigexpr.outcomes.classes import Classes
 from bigexpr.outcomes.hazards import cox_slope
@@ -166,6 +167,21 @@ def test_spread_ridge_is_the_same_in_chunks(most_values, monkeypatch):
     found, expected = (SpreadRidge().fit(given, 0) for given in (in_chunks(cohort), cohort))
     assert len(found.predictor.genes) == min(200, most_values // 100)
     assert_same_scores(scores_of(found, cohort), scores_of(expected, cohort), 1e-3)
+
+
+@pytest.mark.parametrize("n_genes", [200, 330, 1000])
+def test_a_lists_fits_are_scikit_learns(n_genes):
+    cohort = simulated("gaussian", n=400, n_genes=n_genes)
+    training, values = np.arange(400) < 320, cohort.outcome.values
+    fit = Adjustment.of(cohort, training, np.ones((400, 1)))
+    evidence = weigh_genes(cohort, [fit])
+    pool = spread_lists.Pool.of(np.arange(n_genes), cohort.features.copy(), evidence, False)
+    found = spread_lists.ListFits.of(pool, slice(None), fit).scores
+    features = pool.values.astype(float)
+    unit = np.sum(features[training] ** 2) / 400
+    for scores, penalty in zip(found.T, spread_lists.PENALTIES, strict=True):
+        model = linear_model.Ridge(penalty * unit).fit(features[training], values[training])
+        assert_same_scores(scores, features @ model.coef_, 0.01)
 
 
 def test_the_solver_says_when_it_stops_short(monkeypatch):
