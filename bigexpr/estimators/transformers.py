@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from bigexpr import journal
 from bigexpr.errors import InputError
 from bigexpr.estimators.checks import FLOATS
+from bigexpr.inputs.unit_checks import check_declared
 from bigexpr.inputs.unit_inference import (
     FEW_GENES,
     HIGHEST_LOG,
     Evidence,
-    check_declared,
     evident_unit,
 )
 from bigexpr.steps.expression_filter import GeneFilter

@@ -40,7 +40,6 @@ _FORMATS = [
         "an Agilent or GenePix scan",
         _SUMMARISE.format("limma::read.maimages"),
     ),
-    (rb"\^(DATABASE|SERIES|SAMPLE|PLATFORM) = ", "GEO's SOFT", "Give the series matrix instead."),
     (rb"%PDF-", "a PDF", "Give the table as text or as a workbook."),
     (rb"\x89PNG|\xff\xd8\xff", "a picture", "Give the table as text or as a workbook."),
     (

@@ -3,11 +3,11 @@
 from bigexpr.errors import InputError
 from bigexpr.formats import cells
 from bigexpr.formats.delimited import TextGrid
+from bigexpr.formats.geo_samples import characteristics
 from bigexpr.formats.grid import Grid, id_frame
 from bigexpr.formats.head import Head
 from bigexpr.formats.layout import find_layout
 
-_COLUMNS = {"title": "title", "source_name_ch1": "source_name", "platform_id": "platform"}
 _END = b"!series_matrix_table_end"
 
 
@@ -32,24 +32,5 @@ def series_grid(head: Head) -> Grid:
         if line.lstrip('"').startswith("!Sample_")
     ]
     grid.how = f"GEO series matrix, {grid.how}"
-    grid.columns = id_frame(grid.columns.index, _characteristics(described, len(grid.columns)))
+    grid.columns = id_frame(grid.columns.index, characteristics(described, len(grid.columns)))
     return grid
-
-
-def _characteristics(described: list[list[str]], n_samples: int) -> dict[str, list[str]]:
-    """A cell such as `tissue: liver` names its own column, since samples may differ in order."""
-    columns: dict[str, list[str]] = {}
-    for key, *values in described:
-        field = key.removeprefix("!Sample_")
-        for sample, cell in enumerate(values[:n_samples]):
-            if field.startswith("characteristics") and cell:
-                name, colon, value = cell.partition(":")
-                name, value = (name.strip(), value.strip()) if colon else ("characteristics", cell)
-                name += "" if field.endswith("ch1") else f" ({field.rpartition('_')[2]})"
-            elif field in _COLUMNS:
-                name, value = _COLUMNS[field], cell
-            else:
-                continue
-            column = columns.setdefault(name, [""] * n_samples)
-            column[sample] = "; ".join(filter(None, [column[sample], value]))
-    return columns

@@ -54,6 +54,11 @@ def open_grid(location: str, column: str | None = None) -> Grid | Archs4:
 
 
 def _text_grid(head: Head, column: str | None) -> Grid:
+    if head.lines[0].startswith(("^DATABASE = ", "^SERIES = ", "^SAMPLE = ", "^PLATFORM = ")):
+        raise InputError(
+            f"{head.name} is GEO's SOFT, which bigexpr reads only as --samples or --genes. "
+            "Give the series matrix instead."
+        )
     if gct.is_gct(head):
         return gct.gct_grid(head)
     if geo.is_series_matrix(head):
@@ -76,6 +81,8 @@ def _text_grid(head: Head, column: str | None) -> Grid:
     if head.lines[0].lstrip('"').startswith("# Program:featureCounts"):
         grid.how, grid.unit, grid.samples_are_rows = f"featureCounts, {grid.how}", "counts", False
         grid.table = None
+    if head.lines[0].startswith("##annotation="):
+        grid.how, grid.unit = f"recount3's base coverage, {grid.how}", "coverage"
     return grid
 
 

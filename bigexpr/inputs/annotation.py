@@ -102,7 +102,7 @@ def _gene_rows(
             continue
         if column in annotation and column != ensembl and any(copies):
             keys = ["" if copy else key for key, copy in zip(keys, copies, strict=True)]
-        rows = _look_up(ids, keys, versioned=column == ensembl)
+        rows = _look_up(ids, keys, versioned=any(map(stable_id, keys[:100])))
         if (n_found := sum(map(bool, rows))) > best[0]:
             best = n_found, column, rows
         if 2 * n_found > len(ids):

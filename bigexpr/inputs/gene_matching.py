@@ -97,7 +97,9 @@ class Links:
         names = [(gene, name) for gene in left for name in aliases[gene].split()]
         self._group("by another name", names, [theirs.ids, theirs.ensembl, theirs.spellings])
 
-    def _group(self, how: str, asked: list[tuple[int, Hashable]], offered: Sequence[Keys]) -> None:
+    def _group(
+        self, how: str, asked: Sequence[tuple[int, Hashable]], offered: Sequence[Keys]
+    ) -> None:
         untaken = np.flatnonzero(~self._taken).tolist()
         free = {keys[row] for keys in offered for row in untaken} - {""}
         asked = [(gene, key) for gene, key in asked if key in free and self.rows[gene] < 0]

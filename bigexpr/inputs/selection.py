@@ -9,7 +9,7 @@ import pandas as pd
 
 from bigexpr import journal, locations
 from bigexpr.errors import InputError, counted, examples
-from bigexpr.inputs.sample_matching import match_samples, say_routes
+from bigexpr.inputs.sample_matching import match_loosely, match_samples, say_routes
 from bigexpr.locations import Location
 from bigexpr.store.cells import Vocabulary, column_cells, folded, numbers
 
@@ -112,7 +112,7 @@ def _listed(names: pd.Index, keep: Location | Iterable[str]) -> np.ndarray:
     else:
         ids, source = [str(id_) for id_ in keep], "the list"
     # Matched from both sides, so that every id of a sample counts as found, not only the closest.
-    found = match_samples(names.tolist(), ids)
+    found = match_samples(names.tolist(), ids) or match_loosely(names, ids, {})
     used = {id_ for match in found.values() for id_ in match.ids}
     others = [id_ for id_ in dict.fromkeys(ids) if id_ not in used]
     used.update(match_samples(others, found))

@@ -9,11 +9,12 @@ import pandas as pd
 from bigexpr import journal
 from bigexpr.errors import InputError, examples
 from bigexpr.inputs.barcodes import barcode_donor, barcode_tissue
-from bigexpr.inputs.sample_matching import Match, Route, match_samples, say_routes
+from bigexpr.inputs.sample_matching import Match, Route, match_loosely, match_samples, say_routes
 from bigexpr.inputs.table_rows import NoMatchError, agreed_cells, positions_of
-from bigexpr.store.cells import column_key, sounds_normal
+from bigexpr.store.cells import column_key, plain_cell, sounds_normal
 
 _SAMPLE_COLUMN = re.compile(r"(samples?|samp)(id|name|barcode)?|id|barcode")
+_MOST_FIELDS = 200
 _ID_HEADING = re.compile(r"id|name|code|patient|donor|subject|sample|accession|line|title|run")
 
 
@@ -21,11 +22,13 @@ def sheet_cells(
     samples: pd.DataFrame, sheet: pd.DataFrame, source: str
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The sheet's columns in the order of `samples`, and which samples have a row."""
-    names = samples.index.tolist()
+    names, sheet = samples.index.tolist(), _upright(sheet, samples.index)
+    sheet = pd.DataFrame({c: _plain(sheet[c]) for c in sheet}, dtype=object)
+    shared = _shared_column(samples, sheet)
     try:
-        column, matches = _sample_column(names, sheet, source)
+        column, matches = _sample_column(names, sheet, source, loosely=shared is None)
     except NoMatchError:
-        if (shared := _shared_column(samples, sheet)) is None:
+        if shared is None:
             raise
         column, names = shared[1], samples[shared[0]].tolist()
         matches = match_samples(names, sheet[column])
@@ -47,6 +50,20 @@ def sheet_cells(
     return cells, np.array([name in matches for name in names], dtype=bool)
 
 
+def _upright(sheet: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    """A sheet with a column for each sample, turned to have a row for each."""
+    headings = sheet.columns[1:]
+    if 2 * headings.isin(names).sum() <= max(len(headings), 2) or len(sheet) > _MOST_FIELDS:
+        return sheet
+    fields = dict(zip(sheet.iloc[:, 0], sheet[headings].to_numpy(), strict=True))
+    return pd.DataFrame(fields | {"sample": headings}, dtype=object)
+
+
+def _plain(cells: pd.Series) -> list[str]:
+    plain = {cell: plain_cell(cell) for cell in cells.unique()}
+    return [plain[cell] for cell in cells.tolist()]
+
+
 def _shared_column(samples: pd.DataFrame, sheet: pd.DataFrame) -> tuple[str, str] | None:
     """A column of the samples and one of the sheet's ids, named alike, that share most values."""
     keys = {column_key(column): column for column in sheet}
@@ -61,7 +78,7 @@ def _shared_column(samples: pd.DataFrame, sheet: pd.DataFrame) -> tuple[str, str
 
 
 def _sample_column(
-    names: list[str], sheet: pd.DataFrame, source: str
+    names: list[str], sheet: pd.DataFrame, source: str, loosely: bool
 ) -> tuple[str, dict[str, Match]]:
     """The sheet's column of sample ids, and how it matches the names."""
     named = [column for column in sheet if _SAMPLE_COLUMN.fullmatch(column_key(column))]
@@ -70,6 +87,13 @@ def _sample_column(
     if ids and (ids.issuperset(names) or ids.issubset(names)):
         return named[0], match_samples(names, ids)
     found = {column: match_samples(names, sheet[column].unique()) for column in sheet}
+    if loosely and 2 * max(map(len, found.values()), default=0) < min(len(names), len(sheet)):
+        for column in sheet:
+            # Ages and row numbers turn up in names too.
+            ids = {id_ for id_ in sheet[column] if column in named or not id_.isdigit()}
+            # A label that one name happens to hold is no id.
+            if 2 * sheet[column].nunique() > len(sheet):
+                found[column] = match_loosely(names, ids, found[column])
     scores = {column: _score(matches) for column, matches in found.items() if matches}
     if not scores:
         theirs = sheet[named[0]] if named else sheet.iloc[:, :1].to_numpy().ravel()

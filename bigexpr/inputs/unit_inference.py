@@ -1,17 +1,18 @@
 """What a matrix's numbers are, where they leave no doubt."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from bigexpr.errors import InputError
-from bigexpr.store.unit import Unit
+from bigexpr.store.unit import LOGARITHMS, Unit
 
 _PROBED_SAMPLES = 12
 _PROBED_VALUES = 100_000
 HIGHEST_LOG = 32
 _FLOOR_SHARE = 0.02
-FEW_GENES, _MANY_GENES = 100, 1000
+FEW_GENES, _TELLING_GENES, MANY_GENES = 100, 200, 1000
+_MOST_READS = 5e8
 
 
 def probed_samples(n_samples: int) -> np.ndarray:
@@ -21,9 +22,10 @@ def probed_samples(n_samples: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Some samples' (sample, gene) values, and the range of all values."""
+    """Some samples' (sample, gene) values and their positions, and the range of all values."""
 
     values: np.ndarray
+    samples: np.ndarray
     lowest: float
     highest: float
 
@@ -31,146 +33,170 @@ class Evidence:
     def of(cls, values: np.ndarray, lowest: float = np.inf, highest: float = -np.inf) -> "Evidence":
         lowest = float(np.fmin.reduce(values, axis=None, initial=lowest))
         highest = float(np.fmax.reduce(values, axis=None, initial=highest))
-        values = values[probed_samples(len(values))].astype(np.float64)
-        return cls(values[(np.abs(values) > 0).any(axis=1)], lowest, highest)
+        samples = probed_samples(len(values))
+        samples = samples[(np.abs(values[samples]) > 0).any(axis=1)]
+        return cls(values[samples].astype(np.float64), samples, lowest, highest)
+
+    @property
+    def n_genes(self) -> int:
+        return self.values.shape[1]
 
     @property
     def range(self) -> str:
         return f"{self.lowest:.6g} to {self.highest:.6g}"
 
-    @property
+    @cached_property
     def above_floor(self) -> np.ndarray:
         values = self.values[self.values > min(self.lowest, 0)]
         return values[:: len(values) // _PROBED_VALUES + 1]
 
-    @property
-    def pseudocount(self) -> float:
-        """What was added before the logarithm, if the lowest value stands for nothing."""
-        return float(f"{2**self.lowest:.3g}") if self.lowest < 0 else 1.0
+    @cached_property
+    def print_error(self) -> float:
+        """How far a value may be from the true one, by the decimals that it was printed to."""
+        values, slack = self.above_floor[:2000], 2e-6
+        decimals = next(
+            (d for d in range(1, 6) if (abs(values.round(d) - values) < slack).all()), 6
+        )
+        return 0.5 * 10.0**-decimals + slack
 
-    @property
+    @cached_property
     def has_floor(self) -> bool:
         """Whether samples repeat their lowest value, as genes without reads make them do."""
         floors = np.fmin.reduce(self.values, axis=1, keepdims=True)
         repeats = (self.values == floors).sum(axis=1)
-        often = repeats >= max(_FLOOR_SHARE * self.values.shape[1], 3)
+        often = repeats >= max(_FLOOR_SHARE * self.n_genes, 3)
         return self.lowest == 0 or 2 * often.sum() >= len(often)
 
+    @cached_property
+    def shares_floor(self) -> bool:
+        """Whether the lowest value is common in most samples, and so stands for nothing."""
+        repeats = (self.values <= self.lowest + 2 * self.print_error).sum(axis=1)
+        return bool(np.median(repeats) >= 3)
 
-def check_declared(values: np.ndarray, unit: Unit) -> None:
-    """Refuse (sample, gene) values that cannot have this unit. A few genes show too little."""
-    if values.shape[1] >= FEW_GENES:
-        require_possible(unit, Evidence.of(values), "the matrix")
+    def logged(self, logarithm: str, base: str) -> Unit:
+        """The unit, with the pseudocount that a lowest value below zero gives."""
+        unit = Unit(f"{logarithm}-{base}")
+        return self.with_floor(unit) if self.lowest < 0 else unit
 
-
-def require_possible(unit: Unit, evidence: Evidence, name: str) -> None:
-    if reason := _contradiction(unit, evidence):
-        raise InputError(
-            f"The values of {name} ({evidence.range}) cannot be {unit}: {reason}. "
-            f"Pass {_likely_units(evidence)}."
+    def with_floor(self, unit: Unit) -> Unit:
+        """`unit` with the roundest pseudocount of which the lowest value is the logarithm."""
+        added = 2 ** min(self.lowest * unit.bits, 64)
+        rounded = (float(f"{added:.{digits}g}") for digits in range(1, 5))
+        # At two decimals, a logarithm is rounded by this much.
+        return Unit(
+            unit.name, next(r for r in rounded if abs(r - added) <= 0.0035 * unit.bits * added)
         )
+
+    def linear(self, unit: Unit) -> np.ndarray:
+        if not unit.is_log:
+            return self.values
+        return np.exp2((self.values * unit.bits).clip(max=500)) - unit.pseudocount
+
+    def totals(self, unit: Unit) -> np.ndarray:
+        return np.nansum(self.linear(unit), axis=1)
 
 
 def evident_unit(evidence: Evidence) -> Unit | None:
     if not evidence.values.size:
         return None
-    values, added = evidence.above_floor, evidence.pseudocount
-    if evidence.highest <= HIGHEST_LOG:
-        if _whole_once_undone(values, added):
-            return Unit("log2-counts", added)
-        if name := _per_million(np.exp2(evidence.values) - added):
-            return Unit(f"log2-{name}", added)
-    if evidence.lowest == 0 and _share_whole(values) > 0.5:
-        return Unit("counts")
+    values, small = evidence.above_floor, evidence.highest <= HIGHEST_LOG
+    if small and (unit := _evident_logarithm(evidence)):
+        return unit
+    counts = Unit("counts")
+    if evidence.lowest == 0 and share_whole(values) > 0.5 and not are_intensities(evidence, counts):
+        return Unit("coverage") if _is_coverage(evidence) else counts
     if evidence.lowest >= 0 and (name := _per_million(evidence.values)):
         return Unit(name)
     # Positive values on a linear scale may be intensities, or filtered counts.
-    logged = evidence.highest <= HIGHEST_LOG and _share_whole(values) < 1
+    logged = small and share_whole(values) < 1
     return (
         Unit("normalized") if not evidence.has_floor and (logged or evidence.lowest < 0) else None
     )
 
 
-def _share_whole(values: np.ndarray) -> float:
-    return float(np.mean(values == np.rint(values))) if len(values) else 0.0
-
-
-def _whole_once_undone(logs: np.ndarray, added: float) -> bool:
-    """Whether most values are the logarithm of a whole number, to the digits printed."""
-    logs = logs[logs != np.rint(logs)]
-    slack = 2e-6
-    decimals = next((d for d in range(1, 6) if (abs(logs.round(d) - logs) < slack).all()), 6)
-    shifted = np.exp2(logs)
-    tolerance = shifted * np.log(2) * (0.5 * 10.0**-decimals + slack)
-    counts = shifted - added
-    # Where rounding hides a tenth of a count, any value would pass.
-    telling = (tolerance < 0.05) & (counts > 0.5)
-    hits = (abs(counts - np.rint(counts)) <= tolerance)[telling]
-    return hits.sum() >= 3 and hits.mean() > 0.4
-
-
-def _per_million(values: np.ndarray) -> str | None:
-    """If samples sum to a million: `cpm` where their values are multiples of one read."""
-    if np.mean(abs(np.nansum(values, axis=1) - 1e6) < 5e3) < 0.9:
-        return None
-    steps = np.unique(values[0][values[0] > 1e-4])[:10]
-    read = steps[-1] / len(steps)
-    evenly = len(steps) > 2 and (abs(steps / read - np.arange(1, len(steps) + 1)) < 0.25).all()
-    # Rounding to a few decimals makes even steps too.
-    return "cpm" if evenly and abs(np.log10(read) - np.rint(np.log10(read))) > 0.01 else "tpm"
-
-
-def may_be(unit: Unit, evidence: Evidence) -> bool:
-    """Whether values that do not settle their unit are consistent with this one."""
-    if not unit.is_sequencing or not evidence.values.size:
-        return True
-    if _contradiction(unit, evidence) or unit.is_log != (evidence.highest <= HIGHEST_LOG):
-        return False
-    if unit.is_log and not evidence.has_floor and evidence.values.shape[1] > _MANY_GENES:
-        return False
-    values = evidence.above_floor
-    linear = np.exp2(values) - unit.pseudocount if unit.is_log else values
-    # Less than one read is rare in counts, and common in TPM and FPKM.
-    return unit.base != "counts" or not len(linear) or float(np.mean(linear < 0.9)) < 0.1
-
-
-def _contradiction(unit: Unit, evidence: Evidence) -> str | None:
-    """Why the values cannot have this unit, if they cannot."""
-    if not unit.is_sequencing or not evidence.values.size:
-        return None
-    if unit.is_log:
-        if evidence.highest > 2 * HIGHEST_LOG:
-            return "they are too large for logarithms"
-        if 2**evidence.lowest < unit.pseudocount * 0.99:
-            return f"none could be below log2({unit.pseudocount:g})"
-        return None
-    if evidence.lowest < 0:
-        return "some are negative"
-    if evidence.highest <= HIGHEST_LOG and _share_whole(evidence.above_floor) < 1:
-        evident = evident_unit(evidence)
-        mostly_whole = _share_whole(evidence.above_floor) > 0.5
-        if (evident and evident.is_log) or (unit.name == "counts" and not mostly_whole):
-            return "they look like logarithms"
+def _evident_logarithm(evidence: Evidence) -> Unit | None:
+    for logarithm, bits in LOGARITHMS.items():
+        if evidence.highest * bits > HIGHEST_LOG + 8:
+            break
+        counts = evidence.logged(logarithm, "counts")
+        n_telling, whole = whole_once_undone(evidence, counts)
+        # Each further base is a further chance of a coincidence.
+        if n_telling * whole >= (3 if bits == 1 else 8) and whole > 0.4:
+            return Unit("normalized") if are_intensities(evidence, counts) else counts
+        # The floor is above zero where edgeR's prior count is over one in a million.
+        floors = [evidence.with_floor(counts)] * (evidence.lowest > 0 and evidence.shares_floor)
+        for unit in (counts, *floors):
+            if name := _per_million(evidence.linear(unit)):
+                return Unit(f"{logarithm}-{name}", unit.pseudocount)
     return None
 
 
-def _likely_units(evidence: Evidence) -> str:
-    if evident := evident_unit(evidence):
-        return f"--unit {evident}"
-    if evidence.highest > HIGHEST_LOG:
-        linear = "--unit counts, fpkm, tpm or cpm, or " * (evidence.lowest >= 0)
-        return f"{linear}--unit normalized to use them as they are"
-    added = "" if evidence.lowest >= 0 else f"+{evidence.pseudocount:g}"
-    return (
-        f"--unit log2-counts{added}, log2-fpkm{added}, log2-tpm{added} or log2-cpm{added}, "
-        "or --unit normalized to use them as they are"
-    )
+def share_whole(values: np.ndarray) -> float:
+    return float(np.mean(values == np.rint(values))) if len(values) else 0.0
 
 
-def in_doubt(evidence: Evidence, name: str) -> InputError:
-    if not evidence.values.size:
-        return InputError(f"The samples of {name} hold only zeros or missing values. Pass --unit.")
-    return InputError(
-        f"The values of {name} ({evidence.range}) do not show their unit. "
-        f"Pass {_likely_units(evidence)}."
-    )
+def whole_once_undone(evidence: Evidence, unit: Unit) -> tuple[int, float]:
+    """How many values could show it, and the share that are the logarithm of a whole number."""
+    logs = evidence.above_floor
+    shifted = np.exp2(logs[logs != np.rint(logs)] * unit.bits)
+    tolerance = shifted * np.log(2) * unit.bits * evidence.print_error
+    counts = shifted - unit.pseudocount
+    # Where rounding hides a tenth of a count, any value would pass.
+    hits = (abs(counts - np.rint(counts)) <= tolerance)[(tolerance < 0.05) & (counts > 0.5)]
+    return len(hits), float(hits.mean()) if len(hits) else 0.0
+
+
+def are_intensities(evidence: Evidence, unit: Unit) -> bool:
+    """Whether whole numbers are an old array's: no silent genes, and every sample as bright."""
+    if evidence.n_genes < _TELLING_GENES:
+        return False
+    values = evidence.linear(unit)
+    values = values[:, ~np.isnan(values).any(axis=0)]
+    if not (values >= 0.5).any():
+        return False
+    means, zeros = values.mean(axis=0), values < 0.5
+    # The busiest genes have far more reads than a scanner has room for.
+    if np.median(values.max(axis=1)) > 1000 * np.median(values[~zeros]):
+        return False
+    if len(values) < 3:
+        return unit.is_log and evidence.n_genes >= MANY_GENES and zeros.mean() < 0.001
+    if np.log(values.sum(axis=1).clip(1)).std() > 0.15 or zeros.mean() > 0.1:
+        return False
+    logs = np.log1p(values.clip(0))
+    if logs.mean(axis=0).var() < logs.var() / 2:  # On an array, each probe has its own level.
+        return False
+    if zeros.mean() > 0.002:  # A gene without reads in one sample has few in the others.
+        return bool(np.median(means[zeros.any(axis=0)]) > 10)
+    # Counting makes the variance about as large as the mean, at least where the mean is small.
+    ratios = (values.var(axis=0, ddof=1) / means.clip(1))[np.argsort(means)]
+    tested = [ratios] if unit.is_log else [ratios, ratios[: len(ratios) // 50]]
+    return not any(0.6 < np.median(own) < 1.8 for own in tested if len(own))
+
+
+def _is_coverage(evidence: Evidence) -> bool:
+    """Sums of bases are vast, and one read makes them as large as its length."""
+    deep = np.median(evidence.totals(Unit("counts"))) > _MOST_READS
+    values = evidence.above_floor
+    return bool(deep and np.mean(values <= 10) < np.mean((values > 50) & (values <= 200)))
+
+
+def sum_to_a_million(totals: np.ndarray) -> np.ndarray:
+    return abs(totals - 1e6) < 5e3
+
+
+def _per_million(values: np.ndarray) -> str | None:
+    """`cpm` for multiples of one read that sum to about a million; else `tpm`, if exactly."""
+    totals = np.nansum(values, axis=1)
+    if not 6e5 < np.median(totals) < 1.6e6:
+        return None
+    exact = np.mean(sum_to_a_million(totals)) >= 0.9
+    steps = np.unique(values[0][values[0] > 1e-4])
+    # The rounded logarithm of the pseudocount leaves a trace where there was nothing.
+    steps = steps[int(len(steps) > 1 and steps[0] < 0.1 * steps[1]) :][:10]
+    read = steps[-1] / len(steps)
+    evenly = (abs(steps / read - np.arange(1, len(steps) + 1)) < 0.25).all()
+    # Rounding to a few decimals makes even steps too.
+    counted = evenly and abs(np.log10(read) - np.rint(np.log10(read))) > 0.01
+    if counted and len(steps) > (2 if exact else 9):  # TMM's factors move the sums.
+        return "cpm"
+    return "tpm" if exact else None

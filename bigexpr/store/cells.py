@@ -10,12 +10,17 @@ import pandas as pd
 
 from bigexpr.errors import InputError, suggest
 
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "--", "'--"} | {
+# What the GDC and TCGA write in an empty cell.
+_PLACEHOLDERS = {"--", "'--"} | {
     f"[{reason}]"
     for reason in ("not available", "not applicable", "not evaluated", "unknown", "discrepancy")
 }
-# These may be a class, but are never a number.
-_NO_NUMBER = {".", "-", "?", "none", "unknown", "not reported", "not available", "missing", "nd"}
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", *_PLACEHOLDERS} | {
+    f"not {reason}" for reason in ("available", "applicable", "reported", "collected", "provided")
+}
+# These may be a class, but are never a number or a person.
+_VAGUE = {".", "-", "?", "none", "unknown", "missing", "nd"}
+_BETWEEN_POOLED = re.compile(r", |; ?|(?<!\d),|,(?!\d)")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _SHOWS_THOUSANDS = re.compile(r"\.|,.*,|^[+-]?\d{3}$")
@@ -37,6 +42,24 @@ def is_missing(cell: str) -> bool:
     return folded(cell) in _MISSING
 
 
+def is_vague(cell: str) -> bool:
+    return folded(cell) in _VAGUE
+
+
+def pooled(cell: str) -> list[str]:
+    """The distinct values in a cell that lists one for each specimen of a pool."""
+    return list(dict.fromkeys(part.strip() for part in _BETWEEN_POOLED.split(cell)))
+
+
+def plain_cell(cell: str) -> str:
+    """A portal's cell as others would write it: `'--` is empty, and `A, A` is `A`."""
+    if "," in cell or ";" in cell:
+        first, *others = pooled(cell)
+        # 'A,A' may be a genotype.
+        cell = first if not others and (len(first) > 2 or f"{first}, " in cell) else cell
+    return "" if cell.casefold() in _PLACEHOLDERS else cell
+
+
 def numbers(cells: Iterable[str], column: str, option: str) -> np.ndarray:
     """A column's cells as floats, NaN where they are missing.
 
@@ -47,7 +70,7 @@ def numbers(cells: Iterable[str], column: str, option: str) -> np.ndarray:
     """
     cells = list(cells)
     texts = {cell: folded(cell).replace("−", "-") for cell in dict.fromkeys(cells)}
-    texts = {cell: t for cell, t in texts.items() if t not in _MISSING and t not in _NO_NUMBER}
+    texts = {cell: t for cell, t in texts.items() if t not in _MISSING and t not in _VAGUE}
     with_comma = [text for text in texts.values() if "," in text]
     grouped = all(map(_GROUPED.fullmatch, with_comma))
     values = {}

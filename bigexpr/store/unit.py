@@ -9,7 +9,7 @@ _SEQUENCING = ("counts", "cpm", "tpm", "fpkm")
 # What takes each kind of logarithm to base 2.
 LOGARITHMS = {"log2": 1.0, "ln": math.log2(math.e), "log10": math.log2(10)}
 _LOGGED = (f"{logarithm}-{base}" for logarithm in LOGARITHMS for base in _SEQUENCING)
-UNIT_NAMES = (*_SEQUENCING, "normalized", *_LOGGED, "ranks")
+UNIT_NAMES = (*_SEQUENCING, "normalized", *_LOGGED, "coverage", "ranks")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Unit:
 
     A `log2-`, `ln-` or `log10-` value is that logarithm of x + pseudocount; others ignore the
     pseudocount. `ranks` are within each sample, from 0 to 1: where inputs of different units meet.
+    `coverage` is recount3's: the bases of a gene's reads, which say nothing of their number.
     """
 
     name: str
@@ -50,7 +51,7 @@ class Unit:
 
     @property
     def is_sequencing(self) -> bool:
-        return self.base in _SEQUENCING
+        return self.name not in ("normalized", "ranks")
 
     @property
     def base(self) -> str:
