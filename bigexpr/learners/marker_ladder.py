@@ -176,7 +176,7 @@ def _ridge(
         gram = scatter.T @ scatter if problem.is_wide else scatter[:length].copy()
         along = level @ gram @ level
     diagonal, right = gram.diagonal().copy(), np.column_stack([right, level])
-    n_samples = min(np.count_nonzero(problem.emphasis), _MOST_SAMPLES_COUNTED)
+    n_samples = min(int(np.count_nonzero(problem.emphasis)), _MOST_SAMPLES_COUNTED)
     mean_eigenvalue = max(diagonal.sum() - along * sums_to_zero, 1e-6) / n_samples
     solutions = []
     for penalty in np.multiply(penalties, mean_eigenvalue):

@@ -10,23 +10,18 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from bigexpr import cluster
 from bigexpr.cluster import blas
 from bigexpr.cohort.cohort import Cohort
-from bigexpr.learners.fit import RecipeFit, Tuning
+from bigexpr.learners.fit import Tuning
 from bigexpr.learners.gene_sums import map_gene_sums
 from bigexpr.learners.learner import Fit, Learner, Linear
-from bigexpr.learners.linear import LinearClassifier, softmax
 from bigexpr.learners.marker_ladder import Ladder, Problem, window
 from bigexpr.learners.marker_passes import MarkerValues
 from bigexpr.learners.markers import covariate_scales, screened_genes, standard_covariates
 from bigexpr.learners.probabilities import Calibration, calibrate
 from bigexpr.learners.study_folds import InnerFolds
-from bigexpr.outcomes.classes import Classes
-from bigexpr.store.matrix import Matrix
-from bigexpr.store.unit import Unit
 
 _SHORTEST_STEP = 2  # fewer genes than this cannot spare the ones that new data lack
 _MOST_GENES = 3000
@@ -61,12 +56,12 @@ class MarkerRidge(Learner):
 
     def fit(self, cohort: Cohort, seed: int) -> Fit:
         with blas.single_threaded():  # so that the last bits do not depend on the cores
-            return self._fit(cohort, seed)[0]
+            return self._fit(cohort, seed)
 
     def best_genes(self, cohort: Cohort, trainings: np.ndarray, most: int) -> list[np.ndarray]:
         return screened_genes(cohort, trainings, min(most, self.screen or most))
 
-    def _fit(self, cohort: Cohort, seed: int) -> tuple[Fit, list[Ladder]]:
+    def _fit(self, cohort: Cohort, seed: int) -> Fit:
         unit, folds = cohort.matrix.unit, InnerFolds.of(cohort, seed)
         grid = _TRAVELLING if cohort.n_studies > 1 or unit.name == "ranks" else _ONE_COHORT
         most = min(self.screen or _MOST_GENES, _MOST_GENES)
@@ -113,7 +108,7 @@ class MarkerRidge(Learner):
         )
         held_out = _from_first(calibrations[step].applied(parts((penalty, step))).T).T
         method = _method(cohort, folds, whole.problem, grid.penalties[penalty], step)
-        return Fit(steps[step], method, tuning, held_out), inner
+        return Fit(steps[step], method, tuning, held_out)
 
 
 def _choose(losses: np.ndarray, default: int) -> tuple[int, int]:
@@ -179,33 +174,3 @@ def _method(cohort: Cohort, folds: InnerFolds, problem: Problem, penalty: float,
         "training samples, with the markers found again in each fold."
     )
     return " ".join(sentences)
-
-
-def fit_marker_ridge(
-    features: np.ndarray,
-    codes: np.ndarray,
-    donors: np.ndarray,
-    sequencing: bool,
-    seed: int,
-    max_genes: int | None = None,
-) -> RecipeFit:
-    samples, genes = (pd.DataFrame(index=range(n)) for n in features.shape)
-    matrix = Matrix(features.T, genes, samples, Unit("log2-cpm" if sequencing else "normalized"))
-    outcome = Classes("", tuple(map(str, range(codes.max() + 1))), codes)
-    fit, inner = MarkerRidge(max_genes)._fit(Cohort.of(matrix, outcome, donors), seed)
-    found = fit.predictor
-    assert isinstance(found, Linear)
-    assert fit.tuning is not None
-    assert fit.held_out is not None
-    lists = (
-        np.r_[
-            each.problem.genes[: each.problem.lengths[fit.tuning.index_chosen]],
-            each.problem.references,
-        ]
-        for each in inner
-    )
-    again = np.mean([np.isin(found.genes, genes) for genes in lists], axis=0)
-    classifier = LinearClassifier(
-        found.genes, found.coefficients, found.intercepts, found.deviations, found.genes[:0]
-    )
-    return RecipeFit(classifier, fit.method, fit.tuning, again, softmax(fit.held_out))
