@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from bigexpr.commands.compare.rank import LEVEL, TOP, Comparison
+from bigexpr.commands.compare.rank import LEVEL, TOP, Comparison, in_words
 from bigexpr.errors import counted
-from bigexpr.report import wording
+from bigexpr.report import scores, wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import (
     FAINT,
@@ -22,19 +23,21 @@ from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Highlight, Report, Section, Table
 
+_SCORING = {
+    "bootstrap": "trained on a draw with replacement and tested on the samples left out (the e0 "
+    "bootstrap)",
+    "kfold": "tested on each stratified fold after training on the others",
+    "studies": "tested on each study after training on the others",
+}
 _LONGEST_NAME = 60
 _MOST_GENES, _MOST_SELECTIONS = 20, 3
 
 
 def build(found: Comparison) -> Report:
     trials = found.trials
-    fitted_once = (
-        "Steps that see no labels, such as the gene filter, were fitted once on all samples. "
-        "Whatever sees labels was fitted again in each draw."
-    )
     return Report(
         title=f"Which workflow best predicts {shortened(trials.outcome.columns[0])}?",
-        answer=[*_paragraphs(found.verdict), fitted_once],
+        answer=[*_paragraphs(found.verdict), _refitting(found)],
         highlights=_highlights(found),
         sections=[
             Section("The best workflows", [_top_ten(found), _tests(found), _recalls(found)]),
@@ -47,45 +50,72 @@ def build(found: Comparison) -> Report:
     )
 
 
+def _refitting(found: Comparison) -> str:
+    if not found.trials.preparation:
+        return "Every step was fitted again in each draw, exactly as train fits it."
+    return (
+        "For the classic workflows, steps that see no outcome, such as the gene filter, were "
+        "fitted once on all samples, and the rest again in each draw. A recipe has every step "
+        "fitted again in each draw, exactly as train fits it."
+    )
+
+
 def _paragraphs(verdict: str) -> list[str]:
     """The first sentence, then the rest."""
     first, stop, rest = verdict.partition(". ")
     return [first + stop.strip(), rest] if rest else [first]
 
 
+def _axis(label: str, found: Comparison, *values: ArrayLike, most: int = 7) -> axes.Axis:
+    return (axes.shares if found.metric in scores.SHARES else axes.numbers)(
+        label, *values, most=most
+    )
+
+
 def _metric(found: Comparison) -> str:
-    return found.metric.replace("_", " ")
+    return in_words(found.metric)
 
 
 def _highlights(found: Comparison) -> list[Highlight]:
     expected, trials = found.corrected, found.trials
-    items = [Highlight(f"{found.ranking[found.metric][0]:.1%}", f"best {_metric(found)}", "mean")]
+    items = [
+        Highlight(
+            scores.written(found.metric, found.ranking[found.metric][0]),
+            f"best {_metric(found)}",
+            "mean",
+        )
+    ]
     if np.isfinite(expected.value):
-        interval = wording.interval(expected)
-        items.append(Highlight(f"{expected.value:.1%}", "to expect of it", interval))
+        interval = scores.interval(found.metric, expected)
+        items.append(
+            Highlight(scores.written(found.metric, expected.value), "to expect of it", interval)
+        )
     return [
         *items,
-        Highlight(f"{found.chance:.1%}", "by guessing", "the largest class"),
+        Highlight(scores.written(found.metric, found.chance), "with no gene"),
         Highlight(
             f"{len(found.ranking):,}",
             "workflow" + "s" * (len(found.ranking) > 1),
             str(trials.draws),
         ),
-        Highlight(
-            f"{len(trials.samples):,}", "samples", f"in {len(trials.outcome.group_names)} classes"
-        ),
+        Highlight(f"{len(trials.samples):,}", "samples", _outcome(found)),
     ]
+
+
+def _outcome(found: Comparison) -> str:
+    names = found.trials.outcome.group_names
+    return f"{len(names)} classes" if names else found.trials.outcome.describe()
 
 
 def _top_ten(found: Comparison) -> Figure:
     top = found.ranking.head(TOP)
     five = top[["min", "q1", "median", "q3", "max"]].to_numpy()
     fills = [ACCENT, *np.where(found.tests["worse"], FAINT, NEUTRAL)]
-    x = axes.shares(f"{_metric(found).capitalize()} in each draw", five, found.chance)
+    x = _axis(wording.capital(f"{_metric(found)} in each draw"), found, five, found.chance)
     y = replace(axes.rows(top["workflow"].tolist(), _LONGEST_NAME), end=-1)
     means = top[found.metric], np.arange(len(top))
     marks = [
-        *common.verticals({"guessing": found.chance}, x, y),
+        *common.verticals({"no gene": found.chance}, x, y),
         *common.box_plots(five, fills),
         Points(*means, INK, "D", 9),
         Points(*means, "#ffffff", "D", 6),
@@ -105,7 +135,7 @@ def _tests(found: Comparison) -> Table | None:
     names = {
         "workflow": "workflow",
         "median": "median",
-        "median_difference": "below the best's",
+        "median_difference": "the best's less this",
         "wilcoxon_p": "Wilcoxon p",
         "corrected_t_p": "corrected t p",
         "holm_p": "Holm p",
@@ -119,7 +149,9 @@ def _tests(found: Comparison) -> Table | None:
     return Table("Each against the best", caption, rows) if len(rows) else None
 
 
-def _recalls(found: Comparison) -> Figure:
+def _recalls(found: Comparison) -> Figure | None:
+    if not found.trials.outcome.group_names:
+        return None
     top, palette = found.ranking.head(TOP), Palette(found.trials.outcome.group_names)
     columns = [f"recall_{name}" for name in palette.names]
     recalls = top[columns].to_numpy()
@@ -147,12 +179,12 @@ def _by(found: Comparison, part: str) -> Figure | None:
     at, names = pd.factorize(ranking[part])
     if len(names) < 2:
         return None
-    scores = ranking[found.metric]
+    means = ranking[found.metric]
     marks = [
-        Points(scores[1:], at[1:], NEUTRAL, "o", 8, 0.75, ranking["workflow"][1:]),
-        Points(scores[0], at[0], ACCENT, "o", 8, names=ranking["workflow"][0]),
+        Points(means[1:], at[1:], NEUTRAL, "o", 8, 0.75, ranking["workflow"][1:]),
+        Points(means[0], at[0], ACCENT, "o", 8, names=ranking["workflow"][0]),
     ]
-    x = axes.shares(f"Mean {_metric(found)}", scores, most=5)
+    x = _axis(f"Mean {_metric(found)}", found, means, most=5)
     panel = Panel(x, replace(axes.rows(names.tolist(), 32), grid=True), marks)
     return Figure(
         f"by_{part}",
@@ -187,7 +219,7 @@ def _genes(found: Comparison) -> Figure | None:
 
 
 def _ranking(found: Comparison) -> Table:
-    rows = found.ranking[["workflow", "accuracy", "balanced_accuracy", "sd", "se"]]
+    rows = found.ranking[["workflow", *found.trials.outcome.measures, "sd", "se"]]
     rows.insert(0, "rank", np.arange(1, len(rows) + 1))
     caption = (
         f"Means over the draws. The deviation (sd) is of {_metric(found)}, as is the standard "
@@ -205,19 +237,14 @@ def _methods(found: Comparison) -> str:
     trials, draws = found.trials, found.trials.draws
     n_samples, n_donors = len(trials.samples), len(set(trials.donors))
     whole = f" from {n_donors:,} donors" if n_donors < n_samples else ""
-    scoring = (
-        "trained on a draw with replacement and tested on the samples left out (the e0 bootstrap)"
-        if draws.method == "bootstrap"
-        else "tested on each stratified fold after training on the others"
-    )
     parts = [
         f"{counted(len(found.ranking), 'workflow was', 'workflows were')} scored for predicting "
-        f"{trials.outcome.columns[0]} ({len(trials.outcome.group_names)} classes) in {n_samples:,} "
+        f"{trials.outcome.columns[0]} ({_outcome(found)}) in {n_samples:,} "
         f"samples{whole}.",
+        _refitting(found),
+        "The steps fitted once were these." * bool(trials.preparation),
         *trials.preparation,
-        "Those steps used no labels and were fitted once, on all samples."
-        * bool(trials.preparation),
-        f"Over the same {draws}, each workflow, with its gene selection, was {scoring}.",
+        f"Over the same {draws}, each workflow was {_SCORING[draws.method]}.",
         "A donor's samples were kept together." * bool(whole),
     ]
     if len(found.tests):

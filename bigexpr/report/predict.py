@@ -30,6 +30,11 @@ _ADAPTED = {
 def build(predicted: Predicted) -> Report:
     found = predicted.prediction
     model, table = found.model, found.table
+    if model.readout.kind != "classes":
+        calls = Section(
+            "Sample by sample", [Table("Each call", "", table, "predictions.tsv"), _flags(found)]
+        )
+        return Report("Predictions", [model.readout.tally(table)], [], [calls], model.method)
     palette = Palette(model.readout.names)
     # The doubtful calls come first, since a page cannot show them all.
     order = np.argsort(

@@ -6,6 +6,7 @@ import numpy as np
 
 from bigexpr.model.prediction import Prediction
 from bigexpr.outcomes.class_performance import ClassPerformance
+from bigexpr.outcomes.metrics import Estimate
 from bigexpr.report import wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import (
@@ -23,6 +24,17 @@ from bigexpr.report.charts.text import shortened, width
 from bigexpr.report.page import Figure, Highlight
 
 _DIAGONAL = Lines([0, 1], [0, 1], FAINT, dashed=True)
+
+
+SHARES = {"accuracy", "balanced_accuracy"}
+
+
+def written(figure: str, value: float) -> str:
+    return wording.share(value) if figure in SHARES else f"{value:.3f}"
+
+
+def interval(figure: str, found: Estimate) -> str:
+    return f"95% CI {written(figure, found.low)} to {written(figure, found.high)}"
 
 
 def confidence(found: Prediction) -> np.ndarray:

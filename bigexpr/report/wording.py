@@ -18,6 +18,11 @@ def listed(names: Sequence[object]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def capital(text: str) -> str:
+    """Only the first letter changes."""
+    return text[:1].upper() + text[1:]
+
+
 def interval(estimate: Estimate) -> str:
     return f"95% CI {100 * estimate.low:.1f}–{estimate.high:.1%}"
 

@@ -5,13 +5,21 @@ from bigexpr.errors import counted
 from bigexpr.report import scores, wording
 from bigexpr.report.charts.colours import Palette
 from bigexpr.report.charts.text import shortened
-from bigexpr.report.page import Highlight, Report
+from bigexpr.report.page import Highlight, Report, Section, Table
 from bigexpr.report.scores_text import VOTE_SHARES
+from bigexpr.report.summaries import of_training
 from bigexpr.report.train import genes, trust
 from bigexpr.report.train.methods import methods
 
 
 def build(training: Training) -> Report:
+    if training.model.readout.kind != "classes":
+        paragraphs = of_training(training).split("\n\n")
+        genes_used = Table("The signature", "", training.genes.table, "coefficients.tsv")
+        title = f"Predicting {training.model.readout.columns[0]}"
+        return Report(
+            title, paragraphs[:2], [], [Section("The genes", [genes_used])], methods(training)
+        )
     model, headline = training.model, training.headline and training.headline.performance
     palette = Palette(model.readout.names)
     if len(model.readout.names) == 2:
