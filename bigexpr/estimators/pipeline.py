@@ -15,7 +15,8 @@ from bigexpr import defaults
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.errors import InputError, suggest
 from bigexpr.estimators.checks import FLOATS, class_codes, survival_of
-from bigexpr.inputs.unit_inference import Evidence, check_declared, evident_unit
+from bigexpr.inputs.unit_checks import check_declared
+from bigexpr.inputs.unit_inference import Evidence, evident_unit
 from bigexpr.outcomes.classes import Classes
 from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.outcome import Outcome
