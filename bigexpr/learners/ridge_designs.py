@@ -10,10 +10,10 @@ from operator import add
 import numpy as np
 
 from bigexpr.cohort.cohort import Cohort
+from bigexpr.learners.markers import standard_covariates
 from bigexpr.learners.path.moments import means_and_deviations, power_sums
-from bigexpr.store.matrix import Matrix
+from bigexpr.store.matrix import Matrix, band_bytes
 
-_BAND_VALUES = 100_000_000  # read from chunks at once
 _SLICE_VALUES = 2**21  # standardised at once
 _SKETCHED = 128  # leading components that precondition the chunked genes
 _ROUNDING = 1e-7  # of float32, beside the largest eigenvalue
@@ -54,7 +54,7 @@ class Standardised:
         """(sample, sample) products, added up over bands of genes."""
         n_genes, n = self.matrix.n_genes, self.matrix.n_samples
         gram = np.zeros((n, n))
-        n_bands = 1 if self.matrix.in_memory else n * n_genes // _BAND_VALUES + 1
+        n_bands = 1 if self.matrix.in_memory else 4 * n * n_genes // band_bytes() + 1
         for band in np.array_split(np.arange(n_genes), n_bands):
             values = (self.matrix if n_bands == 1 else self.matrix.take_genes(band)).load().values.T
             means, factors = self.means[band], self.factors[band].astype(np.float32)
@@ -165,16 +165,7 @@ def reciprocals(sizes: np.ndarray) -> np.ndarray:
     return np.divide(1, sizes, where=sizes > 0, out=np.zeros(sizes.shape))
 
 
-@dataclass(frozen=True, eq=False)
-class Covariates:
-    """`values` is (sample, covariate) as given, and `scaled` the same, centred and of range 1."""
-
-    values: np.ndarray
-    scaled: np.ndarray
-    factors: np.ndarray
-
-    @classmethod
-    def of(cls, cohort: Cohort) -> "Covariates":
-        values = cohort.covariates.to_numpy(float)
-        factors = reciprocals(np.ptp(values, axis=0))
-        return cls(values, (values - values.mean(axis=0)) * factors, factors)
+def centred_covariates(cohort: Cohort) -> np.ndarray:
+    """(sample, covariate) over `covariate_scales`."""
+    scaled = standard_covariates(cohort)
+    return scaled - scaled.mean(axis=0)

@@ -6,14 +6,15 @@ import numpy as np
 
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.learner import Linear
+from bigexpr.learners.markers import covariate_scales
 from bigexpr.learners.path import Cox, Family
 from bigexpr.learners.penalised import for_every_class
 from bigexpr.learners.ridge_designs import (
     Chunks,
     Components,
-    Covariates,
     Design,
     Standardised,
+    centred_covariates,
     orthonormal,
     reciprocals,
 )
@@ -38,10 +39,10 @@ class RidgeFits:
         self._family, self._trainings = family, trainings * self.weights
         self._positions = np.arange(cohort.matrix.n_genes) if genes is None else genes
         matrix = cohort.matrix if genes is None else cohort.matrix.take_genes(genes)
-        self._genes, self._covariates = Standardised.of(matrix, self.weights), Covariates.of(cohort)
+        self._cohort, self._genes = cohort, Standardised.of(matrix, self.weights)
         self.varying = np.flatnonzero(self._genes.factors)
         intercept = np.ones((len(cohort), 0 if isinstance(family, Cox) else 1))
-        free = orthonormal(np.c_[intercept, self._covariates.scaled])
+        free = orthonormal(np.c_[intercept, centred_covariates(cohort)])
         form = Components if len(cohort) <= MOST_FOR_GRAM else Chunks
         self._design: Design = form(free, self._genes)
         self._blind = Solutions.blind(family, self._design, self._trainings)
@@ -51,7 +52,7 @@ class RidgeFits:
     def to_glmnet(self) -> float:
         """What turns a penalty into glmnet's λ, whose factors average 1 over all columns."""
         n_genes, family = len(self._positions), self._family
-        share = n_genes / (n_genes + len(self._covariates.factors))
+        share = n_genes / (n_genes + self._cohort.covariates.shape[1])
         return share * family.unit / family.ridge_factors(self._shares)[0]
 
     def penalties(self) -> np.ndarray:
@@ -87,13 +88,15 @@ class RidgeFits:
         """Of a fit on all samples. What the (k, gene) slopes leave of its (1, k, sample) scores
         belongs to the intercepts and the covariates.
         """
-        family, genes, covariates = self._family, self._genes, self._covariates
+        family, genes, cohort = self._family, self._genes, self._cohort
         scores, deviations = scores.copy(), reciprocals(genes.factors)
         family.level(scores, self._shares)
         rest = scores[0] * family.unit + family.origin - genes.times(slopes * deviations)
         centred = rest - rest.mean(axis=1, keepdims=True)
-        effects = centred @ np.linalg.pinv(covariates.scaled.T, 1e-9) * covariates.factors
-        intercepts = (rest - effects @ covariates.values.T).mean(axis=1) - slopes @ genes.means
+        effects = centred @ np.linalg.pinv(centred_covariates(cohort).T, 1e-9)
+        effects /= covariate_scales(cohort)
+        rest -= effects @ cohort.covariates.to_numpy(float).T
+        intercepts = rest.mean(axis=1) - slopes @ genes.means
         slopes, intercepts, effects = (
             for_every_class(part[None], family)[0]
             for part in (slopes[:, self.varying], intercepts, effects)

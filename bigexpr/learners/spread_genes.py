@@ -1,19 +1,18 @@
-"""How closely each gene follows survival or a measurement, for many fits in one pass."""
+"""How closely each gene follows survival or a measurement, for many fits at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from operator import add
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from bigexpr.cohort.cohort import Cohort
-from bigexpr.learners.path.moments import CONSTANT, means_and_deviations
-from bigexpr.learners.ridge_designs import (
-    Covariates,
-    apart_from,
-    orthonormal,
-    reciprocals,
-)
-from bigexpr.outcomes.blocks import members, numbered
+from bigexpr.learners.gene_sums import GeneSums, map_gene_sums
+from bigexpr.learners.ridge_designs import apart_from, centred_covariates, orthonormal, reciprocals
+from bigexpr.outcomes.blocks import numbered
+
+T = TypeVar("T")
 
 # Small, steady differences are the first to go in another laboratory, and the likeliest to be luck.
 _FLOOR = 0.25  # added to each gene's variance, as a share of the median gene's
@@ -52,7 +51,7 @@ def nuisance_columns(cohort: Cohort) -> np.ndarray:
     """(sample, column): the scaled covariates, an intercept, and an indicator for each study."""
     studies = numbered(cohort.studies)
     indicators = studies[:, None] == np.arange(studies.max() + 1)
-    return np.c_[Covariates.of(cohort).scaled, np.ones(len(cohort)), indicators]
+    return np.c_[centred_covariates(cohort), np.ones(len(cohort)), indicators]
 
 
 def ignores_level(cohort: Cohort) -> bool:
@@ -62,7 +61,7 @@ def ignores_level(cohort: Cohort) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class GeneEvidence:
-    """Arrays are (fit, gene).
+    """What one fit's samples say of each gene. Arrays are (gene,).
 
     Attributes:
         shifts: the variance of the gene's level between studies.
@@ -76,16 +75,37 @@ class GeneEvidence:
     factors: np.ndarray
     strengths: np.ndarray
 
-    def best(self, fit: int, most: int, with_references: bool) -> np.ndarray:
+    @classmethod
+    def of(cls, sums: GeneSums) -> "GeneEvidence":
+        """From sums by study, whose columns are the samples' levels and the targets."""
+        n_samples, squares = sums.sizes.sum(), sums.squares.sum(axis=0)
+        shares, present = sums.sizes / n_samples, sums.means[sums.sizes > 0]
+        means = shares @ sums.means
+        deviations = np.sqrt(squares / n_samples + shares @ (sums.means - means) ** 2)
+        varies = (squares > 0) | (np.ptp(present, axis=0) > 1e-9 * np.abs(means))
+
+        # From here on, of the values less each sample's level.
+        with_levels, with_targets = sums.products
+        within = np.maximum(squares - 2 * with_levels + sums.column_products[0, 0], 0) / n_samples
+        offsets = sums.means - sums.column_means[:, :1]
+        by_chance = within * (len(present) - 1) / n_samples
+        shifts = np.maximum(shares @ (offsets - shares @ offsets) ** 2 - by_chance, 0)
+        variances = within + _BETWEEN_STUDIES * shifts
+        variances += _FLOOR * np.median(variances[varies]) if varies.any() else 0
+        factors = reciprocals(np.sqrt(variances)) * (varies & (variances > 1e-9 * deviations**2))
+        covariances = with_targets - sums.column_products[0, 1]
+        return cls(means, deviations, shifts, factors, covariances * factors)
+
+    def best(self, most: int, with_references: bool) -> np.ndarray:
         """Genes that vary, the strongest first.
 
         Genes that all rise together say nothing once a sample's level is taken from them. So
         `with_references`, at least a third of every leading part of the list goes each way.
         """
-        varying = np.flatnonzero(self.factors[fit])
-        order = varying[np.argsort(-np.abs(self.strengths[fit, varying]), kind="stable")]
+        varying = np.flatnonzero(self.factors)
+        order = varying[np.argsort(-np.abs(self.strengths[varying]), kind="stable")]
         if with_references:
-            places, rises = np.arange(len(order), dtype=float), self.strengths[fit, order] > 0
+            places, rises = np.arange(len(order), dtype=float), self.strengths[order] > 0
             for side in (rises, ~rises):
                 latest = _REFERENCE_EVERY * np.arange(side.sum()) + 0.5
                 places[side] = np.minimum(places[side], latest)
@@ -98,55 +118,27 @@ def strongest_genes(
 ) -> list[np.ndarray]:
     """For each row of the (fit, sample) mask, up to `most` genes, by that row's samples alone."""
     nuisance = nuisance_columns(cohort)
-    evidence = weigh_genes(cohort, [Adjustment.of(cohort, row, nuisance) for row in trainings])
-    return [evidence.best(fit, most, with_references) for fit in range(len(trainings))]
-
-
-def weigh_genes(cohort: Cohort, fits: list[Adjustment]) -> GeneEvidence:
-    weights, targets = np.zeros((2, len(fits), len(cohort)))
-    for index, fit in enumerate(fits):
-        weights[index, fit.rows] = fit.roots**2 / (fit.roots @ fit.roots)
-        targets[index, fit.rows] = fit.targets * fit.roots
-    per_sample, levelled = np.stack([weights.T, targets.T], axis=1), ignores_level(cohort)
-
-    totals = np.zeros((5, len(fits), cohort.matrix.n_genes))
-    explained = np.zeros(totals.shape[1:])
-    for rows in members(numbered(cohort.studies)):
-        matrix = cohort.matrix if len(rows) == len(cohort) else cohort.matrix.take_samples(rows)
-        found = matrix.reduce_blocks(
-            _moments, add, levelled, per_sample=per_sample[rows], description="Ranking genes"
-        )
-        totals += found
-        explained += found[2] ** 2 * reciprocals(weights[:, rows].sum(axis=1, keepdims=True))
-
-    means, squares, levelled_means, levelled_squares, covariances = totals
-    within = np.maximum(levelled_squares - explained, 0)
-    # Each further study explains about one sample's worth of the variance by chance.
-    chance = [(len(set(cohort.studies[fit.rows])) - 1) / (fit.roots @ fit.roots) for fit in fits]
-    between = np.maximum(explained - levelled_means**2 - within * np.c_[chance], 0)
-    deviations = means_and_deviations(totals[:2])[1]
-    varies, variances = deviations > 0, within + _BETWEEN_STUDIES * between
-    for row, used in zip(variances, varies, strict=True):
-        row += _FLOOR * np.median(row[used]) if used.any() else 0
-    factors = reciprocals(np.sqrt(variances)) * (varies & (variances > CONSTANT * squares))
-    return GeneEvidence(means, deviations, between, factors, covariances * factors)
-
-
-def _moments(block: np.ndarray, per_sample: np.ndarray, levelled: bool) -> np.ndarray:
-    """(5, fit, gene) weighted sums: of the values and their squares, of the same less each
-    sample's level, and of those times the targets.
-    """
-    values = block.astype(float)
-    weights, targets = per_sample.transpose(1, 2, 0)
-    levels = values.mean(axis=1) * levelled
-    sums, with_levels, products = np.split(np.r_[weights, weights * levels, targets] @ values, 3)
-    squares = weights @ np.square(values, out=values)
-    return np.stack(
-        [
-            sums,
-            squares,
-            sums - (weights @ levels)[:, None],
-            squares - 2 * with_levels + (weights @ levels**2)[:, None],
-            products - (targets @ levels)[:, None],
-        ]
+    fits = [Adjustment.of(cohort, training, nuisance) for training in trainings]
+    return weigh_genes(
+        partial(GeneEvidence.best, most=most, with_references=with_references), cohort, fits
     )
+
+
+def weigh_genes(
+    use: Callable[[GeneEvidence], T], cohort: Cohort, fits: list[Adjustment]
+) -> list[T]:
+    """`use` each fit's evidence. Two passes serve them all."""
+    trainings, columns = (
+        np.zeros((len(fits), len(cohort)), bool),
+        np.zeros((len(fits), len(cohort), 2)),
+    )
+    if ignores_level(cohort):
+        levels = cohort.matrix.map_blocks(_levels, description="Finding each sample's level")
+        columns[:, :, 0] = np.concatenate(list(levels))
+    for index, fit in enumerate(fits):
+        trainings[index, fit.rows], columns[index, fit.rows, 1] = True, fit.targets * fit.roots
+    return map_gene_sums(lambda sums: use(GeneEvidence.of(sums)), cohort, trainings, list(columns))
+
+
+def _levels(block: np.ndarray) -> np.ndarray:
+    return block.mean(axis=1, dtype=float)

@@ -34,13 +34,13 @@ class Pool:
         cls, genes: np.ndarray, values: np.ndarray, evidence: GeneEvidence, levelled: bool
     ) -> "Pool":
         """`values` is the pool's to change."""
-        means, factors = evidence.means[0, genes], evidence.factors[0, genes]
+        means, factors = evidence.means[genes], evidence.factors[genes]
         levelled = levelled and len(genes) > 1
         values -= means.astype(np.float32)
         if levelled:
             values -= values.mean(axis=1, keepdims=True)
         values *= factors.astype(np.float32)
-        return cls(genes, values, means, factors, evidence.shifts[0, genes] * factors**2, levelled)
+        return cls(genes, values, means, factors, evidence.shifts[genes] * factors**2, levelled)
 
     @cached_property
     def gram(self) -> np.ndarray:

@@ -13,10 +13,11 @@ import numpy as np
 from bigexpr import cluster
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.learner import Fit, Learner, Linear
+from bigexpr.learners.markers import covariate_scales
 from bigexpr.learners.path import Family
 from bigexpr.learners.penalised import family_of
 from bigexpr.learners.ridge import inner_folds
-from bigexpr.learners.ridge_designs import Covariates, Design, apart_from, orthonormal, reciprocals
+from bigexpr.learners.ridge_designs import Design, apart_from, orthonormal, reciprocals
 from bigexpr.learners.ridge_solver import Solutions, solve
 from bigexpr.learners.spread_genes import (
     Adjustment,
@@ -48,7 +49,7 @@ class SpreadRidge(Learner):
         folds, trainings = inner_folds(cohort, N_FOLDS, seed)
         family, nuisance = family_of(cohort), nuisance_columns(cohort)
         fits = [Adjustment.of(cohort, training, nuisance) for training in trainings]
-        evidence = weigh_genes(cohort, fits)
+        evidence = weigh_genes(lambda found: found, cohort, fits)
         pool, lists, scores = _fit_lists(cohort, fits, evidence, self._longest(cohort))
 
         # Each fit's scores, less what its own samples' studies and covariates explain of them.
@@ -64,12 +65,12 @@ class SpreadRidge(Learner):
         carried = np.linalg.norm(np.einsum("slp,lp->sl", weighted, shares), axis=0)
         shares *= _slope(family, held_out @ shares.ravel(), whole, nuisance)
 
-        covariates, mixed = Covariates.of(cohort), shares.ravel()
+        covariates, mixed = cohort.covariates.to_numpy(float), shares.ravel()
         effects = -explained @ mixed
-        if len(covariates.factors):
+        if covariates.size:
             effects += _effects(family, held_out @ mixed, trainings * whole.roots**2, nuisance)
-        effects = effects[:, : len(covariates.factors)] * covariates.factors
-        totals = scores @ mixed + effects @ covariates.values.T
+        effects = effects[:, : covariates.shape[1]] / covariate_scales(cohort)
+        totals = scores @ mixed + effects @ covariates.T
         intercepts = np.array(
             [_intercept(cohort, *pair) for pair in zip(totals, fits, strict=True)]
         )
@@ -77,7 +78,7 @@ class SpreadRidge(Learner):
         parts = (fitted.coefficients(pool, row) for fitted, row in zip(lists, shares, strict=True))
         weights = pool.unscaled(sum(parts, np.zeros(len(pool.genes))))
         intercept = intercepts[:1] - weights @ pool.means.astype(np.float32)
-        deviations = evidence.deviations[0, pool.genes]
+        deviations = evidence[0].deviations[pool.genes]
         predictor = Linear(pool.genes, weights[None], intercept, deviations, effects[:1])
         out_of_fold = (totals + intercepts[:, None])[folds + 1, range(len(cohort)), None]
         return Fit(predictor, _method(cohort, pool, carried, len(fits) - 1), None, out_of_fold)
@@ -92,35 +93,38 @@ class SpreadRidge(Learner):
 
 
 def _fit_lists(
-    cohort: Cohort, fits: list[Adjustment], evidence: GeneEvidence, longest: int
+    cohort: Cohort, fits: list[Adjustment], evidence: list[GeneEvidence], longest: int
 ) -> tuple[Pool, list[ListFits], np.ndarray]:
     """The whole cohort's pool and fits, and (fit, sample, list and penalty) scores.
 
     Scales know nothing of the outcome, so the folds share them. Where no gene is left out they
     share the pool and its Gram matrix too.
     """
-    varying = np.flatnonzero(evidence.factors[0])
+    varying = np.flatnonzero(evidence[0].factors)
     is_shared, levelled = len(varying) <= longest, ignores_level(cohort)
-    orders = [evidence.best(fit, longest, levelled and not is_shared) for fit in range(len(fits))]
+    orders = [own.best(longest, levelled and not is_shared) for own in evidence]
     union = varying if is_shared else np.unique(np.concatenate(orders))
+    width = min(longest, len(varying))
+    each = 8 * len(cohort) * min(width, _LARGEST_GRAM) + 24 * min(len(cohort), width) ** 2
+    held = 4 * len(cohort) * (len(union) + width * (not is_shared))
+    cluster.require_memory(held + each, "The auto recipe", "use fewer genes with --screen")
     if cohort.matrix.in_memory:
         values = cohort.matrix.values.T.take(union, axis=1)
     else:
         values = cohort.matrix.take_genes(union).load().values.T
 
-    shared = Pool.of(union, values, evidence, levelled) if is_shared else None
-    lengths = _lengths(min(longest, len(varying)))
+    shared = Pool.of(union, values, evidence[0], levelled) if is_shared else None
+    lengths = _lengths(width)
 
     def fit_one(index: int) -> tuple[Pool | None, list[ListFits]]:
         genes = np.sort(orders[index])
         places = np.searchsorted(union, genes)
-        pool = shared or Pool.of(genes, values.take(places, axis=1), evidence, levelled)
-        strongest = np.argsort(-np.abs(evidence.strengths[index, pool.genes]), kind="stable")
+        pool = shared or Pool.of(genes, values.take(places, axis=1), evidence[0], levelled)
+        strongest = np.argsort(-np.abs(evidence[index].strengths[pool.genes]), kind="stable")
         lists: list[np.ndarray | slice] = [*(strongest[:n] for n in lengths[:-1]), slice(None)]
         return None if index else pool, [ListFits.of(pool, part, fits[index]) for part in lists]
 
-    width = min(longest, len(varying))
-    with cluster.threads_within(8 * len(cohort) * width + 24 * min(len(cohort), width) ** 2):
+    with cluster.threads_within(each, held):
         found = list(cluster.map_threads(fit_one, range(len(fits))))
     pool, lists = found[0]
     assert pool is not None

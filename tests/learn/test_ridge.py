@@ -151,7 +151,7 @@ def test_ridge_is_the_same_by_bands_and_by_passes(kind, monkeypatch):
     cohort = adjusted(simulated(kind))
     monkeypatch.setattr("bigexpr.learners.ridge.N_FOLDS", 5)
     expected = Ridge().fit(cohort, 0)
-    monkeypatch.setattr(ridge_designs, "_BAND_VALUES", 7000)
+    monkeypatch.setattr(ridge_designs, "band_bytes", lambda: 30_000)
     monkeypatch.setattr(ridge_designs, "_SKETCHED", 10)
     for most_for_gram in (3000, 0):
         monkeypatch.setattr(ridge_fits, "MOST_FOR_GRAM", most_for_gram)
@@ -174,7 +174,7 @@ def test_a_lists_fits_are_scikit_learns(n_genes):
     cohort = simulated("gaussian", n=400, n_genes=n_genes)
     training, values = np.arange(400) < 320, cohort.outcome.values
     fit = Adjustment.of(cohort, training, np.ones((400, 1)))
-    evidence = weigh_genes(cohort, [fit])
+    (evidence,) = weigh_genes(lambda found: found, cohort, [fit])
     pool = spread_lists.Pool.of(np.arange(n_genes), cohort.features.copy(), evidence, False)
     found = spread_lists.ListFits.of(pool, slice(None), fit).scores
     features = pool.values.astype(float)
