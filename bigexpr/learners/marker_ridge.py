@@ -45,7 +45,7 @@ class _Grid:
 
 _ONE_COHORT = _Grid((6, 10, 30, 100, 300, 1000), (1.0, 0.1), 3)
 # The fine contrasts between correlated genes that a light penalty finds do not travel.
-_TRAVELLING = _Grid((6, 10, 30, 100, 300), (10.0, 1.0), 4)
+_TRAVELLING = _Grid((6, 10, 30, 100, 300), (10.0, 3.0), 4)
 
 
 @dataclass(frozen=True)

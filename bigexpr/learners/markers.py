@@ -14,7 +14,7 @@ _LEAST_SEQUENCING_NOISE = 0.5  # log2 CPM
 _LEAST_RANK_NOISE = 0.1
 _AVERAGE_GENE_WORTH = 2  # studies: a few say little of how far one gene shifts between them
 _MARKING = 10  # how much worse it is for a reference to follow the classes than to be noisy
-_DISAGREEMENT = 8  # with two classes, twice the variance of their difference between studies
+_DISAGREEMENT = 16  # with two classes, four times the variance of their difference between studies
 
 
 @dataclass(frozen=True)
