@@ -168,7 +168,6 @@ class TextGrid(Grid):
             yield block[:filled]
 
     def all_rows(self, findings: Findings) -> pd.DataFrame:
-        self.check_points(findings)
         n_found = findings.n_rows + len(findings.left_out)
         if self.declared_rows not in (None, n_found):
             raise InputError(
@@ -176,13 +175,6 @@ class TextGrid(Grid):
                 "cut short: copy it again, or correct the declared number."
             )
         return self.labels_in(findings)
-
-    def check_points(self, findings: Findings) -> None:
-        if findings.points:
-            raise InputError(
-                f"{self.name}: the point in {findings.points!r} may mark decimals or thousands. "
-                "Save the file with nothing between thousands, or with four decimals."
-            )
 
     def labels_in(self, findings: Findings) -> pd.DataFrame:
         cells = decode(findings.labels).split("\n")[:-1]

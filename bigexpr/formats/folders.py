@@ -28,13 +28,13 @@ _RESULTS = [
     )
 ]
 _NOT_DATA = re.compile(
-    r"/(readme|filelist|manifest|metadata|annotations|samples?|sample_?sheet|coldata)(\.\w+)*$"
+    r"/(gpl\d+[^/]*|readme|filelist|manifest|metadata|annotations|samples?|sample_?sheet|coldata)(\.\w+)*$"
     r"|\.(log|json|md|summary|md5|html|pdf|png|bam|bai|sh|r|py|ya?ml|parcel)$|/logs?/",
     re.IGNORECASE,
 )
 _ID_LIST = re.compile(r"((features|genes|barcodes|samples|cells)\.t(sv|xt)|_rows|_cols)" + _PACKED)
 _PART = re.compile(
-    r"(/(part|data|chunk)[._-]?\d[^/]*|=[^/]*/[^/]*|/[\da-f-]{32,}[^/]*|/\d+)\.(parquet|parq|pq)$"
+    r"(/(part|data|chunk)[._-]?\d[^/]*|=[^/]*/[^/]*|/[\da-f]{32}(-\d+)?)\.(parquet|parq|pq)$"
 )
 
 
@@ -90,7 +90,8 @@ def parquet_parts(folder: str) -> list[str]:
     system, path = locations.filesystem(folder)
     with locations.reaching(folder):
         files = [file for file in system.find(path) if not re.search(r"/[._]", file[len(path) :])]
-    if not all(_PART.search(file[len(path) :]) for file in files):
+    is_named = path.rstrip("/").endswith(".parquet")
+    if not is_named and not all(_PART.search(file[len(path) :]) for file in files):
         return []
     files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(12), file))
     return list(map(system.unstrip_protocol, files)) if locations.is_remote(folder) else files

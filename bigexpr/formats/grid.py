@@ -112,8 +112,9 @@ class Grid:
         unit: if the format or the column's name settles it.
         one_sample: whether this is a file of one sample, named after the file.
         table: if the format leaves it open which columns hold values.
+        doubt: a warning to give once it is read. Files are opened on other threads.
         is_object: whether it was given in Python, where no custom says which way round it is.
-        ids_are_a_trait: whether the samples have no names, and their ids are a sheet column.
+        ids_are_a_trait: whether the samples' ids are a sheet column, such as their class.
     """
 
     name: str
@@ -130,6 +131,7 @@ class Grid:
     table: Columns | None = None
     ids_are_a_trait: bool = False
     is_object: bool = False
+    doubt: str = ""
 
     @property
     def in_memory(self) -> bool:
@@ -140,6 +142,13 @@ class Grid:
 
     def all_rows(self, findings: Findings) -> pd.DataFrame:
         return self.rows
+
+    def check_points(self, findings: Findings) -> None:
+        if findings.points:
+            raise InputError(
+                f"{self.name}: the point in {findings.points!r} may mark decimals or thousands. "
+                "Save the file with nothing between thousands, or with four decimals."
+            )
 
     def _row_spans(self) -> Iterator[slice]:
         step = max(PIECE_VALUES // max(len(self.columns), 1), 1)

@@ -9,6 +9,7 @@ from bigexpr.formats import cells
 from bigexpr.formats.measures import is_measure
 from bigexpr.formats.roles import heads_genes, names_trait
 
+_MOST_CLASSES = 12
 _WORD = re.compile(r"(?![#+-]|inf).*[^\W\d_]", re.IGNORECASE)
 
 
@@ -42,10 +43,11 @@ class Header:
         row = self._padded(row)
         own = {row[at] for at in values if not cells.is_missing(row[at])}
         words = bool(own) and all(map(_WORD.match, own)) and cells.NUMBER not in cells.kinds([*own])
+        coded = len(own) <= _MOST_CLASSES and all(len(cell) < 3 for cell in own)
         if words and (all(map(is_measure, own)) or (len(own) == 1 and heads_genes(row[ids]))):
             self.measures = row
             self.headings = [top or cell for top, cell in zip(self.headings, row, strict=True)]
-        elif names_trait(row[ids]) or (words and len(values) > 1):
+        elif (names_trait(row[ids]) and (words or coded)) or (words and len(values) > 1):
             self.traits[row[ids] or f"row {len(self.traits) + 2}"] = row
         else:
             return False

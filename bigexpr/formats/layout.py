@@ -67,7 +67,9 @@ def find_layout(head: list[str], name: str) -> tuple[Layout, list[list[str]]]:
     kinds = _column_kinds(rows or body, width)
     first = next((at for at in range(width) if headings[at] or kinds[at].strip(MISSING)), 0)
     roles = find_roles(headings, kinds, [line.cells[first] for line in rows], name)
-    roles = replace(roles, keyless=roles.keyless and not header.traits)
+    # The name of a row of classes stands over the ids, unless it is one of those classes.
+    if any(row.count(trait) == 1 for trait, row in header.traits.items()):
+        roles = replace(roles, keyless=False)
     numbers = (row.cells[at] for row in rows for at in roles.values if row.kinds[at] == NUMBER)
     dialect = cells.find_dialect(delimiter, numbers, name)
     layout = Layout(dialect, headings, roles, first_line, header.measures, header.traits)

@@ -1,18 +1,25 @@
 """A long table, with a row for each gene and sample, as the matrix that it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from bigexpr import journal
 from bigexpr.errors import InputError, examples, suggest
 from bigexpr.formats import limits
 from bigexpr.formats.delimited import TextGrid
+from bigexpr.formats.encoding import decode
 from bigexpr.formats.grid import ArrayGrid, Columns, Grid, id_frame
 from bigexpr.formats.measures import is_measure, main_measure, unit_of
-from bigexpr.formats.roles import Roles, describes_genes, gene_field, heads_genes, heads_samples
+from bigexpr.formats.roles import (
+    Roles,
+    describes_genes,
+    gene_field,
+    heads_genes,
+    heads_ids,
+    heads_samples,
+)
 
 _MOST_COLUMNS = 60
 _LEAST_FILLED = 0.1
@@ -27,8 +34,7 @@ class _Labels:
     known: dict[str, int] = field(default_factory=dict)
     parts: list[np.ndarray] = field(default_factory=list)
 
-    def add(self, cells: np.ndarray) -> None:
-        codes, distinct = pd.factorize(cells)
+    def add(self, codes: np.ndarray, distinct: Iterable[str]) -> None:
         numbers = [self.known.setdefault(cell, len(self.known)) for cell in distinct]
         self.parts.append(np.array(numbers, np.int32)[codes])
 
@@ -53,8 +59,12 @@ def long_grid(table: Columns, column: str | None) -> Grid | None:
     if len(roles.values) == 1:
         measured = {headings[roles.values[0]]: roles.values[0]}
     labels = [roles.ids, *roles.annotation]
-    others = [at for at in labels if headings[at] and not describes_genes(headings[at])]
-    if not measured or not others or len(labels) < 2 or len(headings) > _MOST_COLUMNS:
+    if not measured or len(headings) > _MOST_COLUMNS:
+        return None
+    # Most files of one sample show by their headings that no column names samples.
+    named = [headings[at] for at in labels if headings[at] and not is_measure(headings[at])]
+    others = [heading for heading in named if not describes_genes(heading)]
+    if not others or len(others) + sum(map(heads_genes, named)) < 2:
         return None
     measure = next((m for m in measured if m.casefold() == (column or "").casefold()), None)
     chosen = measured[measure or main_measure(measured)]
@@ -63,8 +73,7 @@ def long_grid(table: Columns, column: str | None) -> Grid | None:
         return None
     genes = [at for at in labels if heads_genes(headings[at])]
     ids = (genes or labels)[0]
-    with journal.muted():
-        grid = table.grid(Roles(ids, sorted(set(labels) - {ids}), [chosen]))
+    grid = table.grid(Roles(ids, sorted(set(labels) - {ids}), [chosen]))
     columns, values = _read(grid, headings[ids])
     if (keys := _keys(columns, len(values), grid.name)) is None:
         return None
@@ -73,6 +82,9 @@ def long_grid(table: Columns, column: str | None) -> Grid | None:
     gene, sample = keys
     by_gene, by_sample = (_described(key, columns, keys) for key in keys)
     used = {gene.heading, sample.heading, headings[chosen], *by_gene, *by_sample}
+    n_rows = np.bincount(sample.codes)
+    scant = by_sample.index[2 * n_rows < n_rows.max()]
+    doubt = f"In {grid.name}, {examples(scant)} lack most genes. Look for a misspelt name."
     return ArrayGrid(
         name=grid.name,
         how=f"{grid.how}, a row for each {gene.heading!r} and {sample.heading!r}, "
@@ -82,26 +94,45 @@ def long_grid(table: Columns, column: str | None) -> Grid | None:
         n_rows=len(by_gene),
         annotation=[name for name in headings if name and name not in used],
         samples_are_rows=False,
+        doubt=doubt if len(scant) else "",
         unit=unit_of(headings[chosen]),
         values=_spread(values, gene, sample, grid.name),
     )
 
 
-def _batches(grid: Grid) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+def _batches(grid: Grid, id_heading: str) -> Iterator[tuple[dict[str, tuple], np.ndarray]]:
+    """Some rows' values, and for each column of labels its codes and distinct cells."""
     if isinstance(grid, TextGrid):
         for piece in grid.pieces():
-            yield grid.labels_in(piece.findings), piece.values[:, 0].copy()
+            grid.check_points(piece.findings)
+            yield _coded(piece.findings.labels, grid.labels), piece.values[:, 0].copy()
     else:
+        labels = grid.columns if grid.flipped else grid.rows
+        columns = [(id_heading, labels.index), *labels.items()]
         values = np.concatenate([piece.values.ravel() for piece in grid.pieces()])
-        yield grid.columns if grid.flipped else grid.rows, values
+        yield {heading: pd.factorize(cells.to_numpy()) for heading, cells in columns}, values
+
+
+def _coded(labels: bytes, headings: list[str]) -> dict[str, tuple]:
+    """Arrow does this without making a Python string of each of many millions of cells."""
+    import pyarrow.compute as arrow
+    from pyarrow import array, large_binary
+
+    cells = arrow.split_pattern(array([labels], large_binary()), b"\n").values[:-1]
+    coded = {}
+    for at, heading in enumerate(headings):
+        column = cells.take(np.arange(at, len(cells), len(headings))).dictionary_encode()
+        distinct = decode(b"\n".join([*column.dictionary.to_pylist(), b""])).split("\n")[:-1]
+        coded[heading] = column.indices.to_numpy(), map(str.strip, distinct)
+    return coded
 
 
 def _read(grid: Grid, id_heading: str) -> tuple[list[_Labels], np.ndarray]:
     columns: dict[str, _Labels] = {}
     values, n_rows = [], 0
-    for labels, numbers in _batches(grid):
-        for heading, cells in [(id_heading, labels.index), *labels.items()]:
-            columns.setdefault(heading, _Labels(heading)).add(cells.to_numpy())
+    for labels, numbers in _batches(grid, id_heading):
+        for heading, coded in labels.items():
+            columns.setdefault(heading, _Labels(heading)).add(*coded)
         values.append(numbers)
         n_rows += len(numbers)
         limits.check_shape(grid.name, max(len(each.known) for each in columns.values()), 1)
@@ -114,7 +145,7 @@ def _keys(columns: list[_Labels], n_rows: int, name: str) -> tuple[_Labels, _Lab
     repeating = [each for each in columns if 1 < len(each.known) <= n_rows / 1.5]
     by_size = sorted(repeating, key=lambda each: -len(each.known))
     named = [each for each in by_size if heads_genes(each.heading)]
-    if not named and any(heads_genes(each.heading) for each in columns):
+    if any(heads_ids(c.heading) and c.heading and len(c.known) > n_rows / 1.5 for c in columns):
         return None
     genes = named or [each for each in by_size if not heads_samples(each.heading)]
     if not genes:
@@ -129,7 +160,7 @@ def _keys(columns: list[_Labels], n_rows: int, name: str) -> tuple[_Labels, _Lab
         pairs = np.sort(gene.codes.astype(np.int64) * len(sample.known) + sample.codes)
         if not len(twice := pairs[1:][pairs[1:] == pairs[:-1]]):
             return gene, sample
-        if sample.cells_by(gene) is None:
+        if sample.cells_by(gene) is None and (named or heads_samples(sample.heading)):
             clash = clash or (sample, *divmod(int(twice[0]), len(sample.known)))
     if clash:
         sample, row, column = clash

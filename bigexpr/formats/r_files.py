@@ -152,7 +152,9 @@ def _container_grid(found: _Found, column: str | None, name: str, how: str) -> G
     values, rows, columns = _named(matrix, gene_ids, sample_ids, name)
     if "DGEList" in value.classes and not samples.empty:
         samples = samples.drop(columns=["lib.size", "norm.factors"], errors="ignore")
-    grid = _array_grid(values, _described(rows, genes), _described(columns, samples), name, how)
+    in_order = bool(value.classes)
+    genes, samples = _described(rows, genes, in_order), _described(columns, samples, in_order)
+    grid = _array_grid(values, genes, samples, name, how)
     return replace(grid, how=f"{how}, assay {assay!r}", unit=unit_of(assay))
 
 
@@ -166,8 +168,11 @@ def _ids(frame: pd.DataFrame) -> list[str]:
     return [] if isinstance(frame.index, pd.RangeIndex) else list(frame.index)
 
 
-def _described(ids: list[str], table: pd.DataFrame) -> pd.DataFrame:
-    if len(table) != len(ids):
+def _described(ids: list[str], table: pd.DataFrame, in_order: bool) -> pd.DataFrame:
+    """A container keeps its tables `in_order`; a plain list need not."""
+    if table.index.is_unique and set(table.index) == set(ids):
+        table = table.loc[ids]
+    elif len(table) != len(ids) or not in_order:
         return id_frame(ids)
     return text_frame(
         table.loc[:, ~table.columns.duplicated()].set_axis(pd.Index(ids, dtype=object))

@@ -9,13 +9,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType
+from rdata.parser import DEFAULT_ALTREP_MAP, RObject, RObjectType
+from rdata.parser._parser import BYTECODE_SPECIAL_SET, RObjectInfo
 from rdata.parser._xdr import ParserXDR
 
 from bigexpr.formats import limits
 from bigexpr.formats.encoding import decode
 
 _OBJECT_BYTES, _STRING_BYTES = 400, 120
+_PACKAGE, _BASE_NAMESPACE, _UNBOUND = _UNKNOWN_TO_RDATA = 248, 250, 252
 _STRING_START = struct.Struct(">3xBi")
 
 
@@ -40,6 +42,26 @@ class _Parser(ParserXDR):
             return DEFAULT_ALTREP_MAP[key](state)
 
         return make
+
+    def parse_R_object(
+        self, reference_list: Any = None, bytecode_rep_list: Any = None, info_int: int | None = None
+    ) -> Any:
+        # An ordinary object among byte code's constants starts afresh. rdata carries on as in
+        # byte code, and then fails on the methods that older SummarizedExperiments hold.
+        if info_int is None or RObjectType(info_int) not in BYTECODE_SPECIAL_SET:
+            bytecode_rep_list = info_int = None
+            if (kind := self._content[self.file.tell() + 3]) in _UNKNOWN_TO_RDATA:
+                return self._placeholder(kind, reference_list)
+        return super().parse_R_object(reference_list, bytecode_rep_list, info_int)
+
+    def _placeholder(self, kind: int, references: Any) -> RObject:
+        self.parse_int()
+        nothing = RObject(RObjectInfo(RObjectType.NILVALUE, False, False, False, 0, 0), None, None)
+        if kind == _PACKAGE:  # A zero and its names follow, and later objects may refer to it.
+            self.parse_int()
+            self._parse_vector_value(references)
+            references.append(nothing)
+        return nothing
 
     def parse_int(self) -> int:
         return struct.unpack(">i", self.file.read(4))[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from bigexpr.errors import InputError
 from bigexpr.formats.cells import NUMBER, TEXT
+from bigexpr.formats.measures import is_measure
 
 _FEATURE = r"(gene|probe|probeset|transcript|tx|feature|target|tracking|mirna|locus)s?"
 _SYMBOL = re.compile(r"(hugo|hgnc|mgi|official|external)?(gene)?(symbol|(?<=gene)(short)?name)s?")
@@ -99,7 +100,8 @@ def names_trait(heading: str) -> bool:
 
 def mentions_trait(heading: str) -> bool:
     # Symbols such as HTR5A-OS and Gm12-ps have a hyphen, and clinical headings seldom do.
-    return "-" not in heading and any(map(_TRAIT_WORD.fullmatch, words_of(heading)))
+    likely = "-" not in heading and bool(_TRAIT_WORD.search(heading.lower()))
+    return likely and any(map(_TRAIT_WORD.fullmatch, words_of(heading)))
 
 
 def words_of(heading: str) -> list[str]:
@@ -179,7 +181,8 @@ def _id_column(
     if heads_ids(headings[first]):
         return next((at for at in headed if sentences and at in text - {first}), first)
     later = headed or sorted(at for at in text if not mentions_trait(headings[at]))
-    if later and (_is_annotation(headings[first]) or not (first in text or used[1] in text)):
+    is_other = _is_annotation(headings[first]) or is_measure(headings[first])
+    if later and (is_other or not (first in text or used[1] in text)):
         return later[0]
     numbers = [int(cell[:18]) for cell in first_cells if cell.isascii() and cell.isdigit()]
     if first in text or (len(numbers) > 7 and numbers == sorted(set(numbers))):

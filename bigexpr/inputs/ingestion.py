@@ -16,7 +16,7 @@ from bigexpr import cluster, journal, locations
 from bigexpr.errors import InputError, counted
 from bigexpr.formats.encoding import decode
 from bigexpr.formats.grid import Findings, Grid, id_frame
-from bigexpr.formats.roles import gene_field
+from bigexpr.formats.roles import gene_field, heads_ids, heads_samples
 from bigexpr.inputs.gene_ids import entrez_id
 from bigexpr.store.banding import checked_pieces, write_grid
 from bigexpr.store.chunks import remove_folder
@@ -96,6 +96,7 @@ def ingest(grid: Grid, samples_are_rows: bool, room: Room) -> Part:
         chunks, findings = write_grid(grid, samples_are_rows, folder)
         chunks.owner = owner
         values = chunks
+    grid.check_points(findings)
     rows = grid.all_rows(findings)
     genes, samples = (grid.columns, rows) if samples_are_rows else (rows, grid.columns)
     way = ", samples as rows" * (samples_are_rows != grid.flipped)
@@ -106,8 +107,11 @@ def ingest(grid: Grid, samples_are_rows: bool, room: Room) -> Part:
     if grid.ids_are_a_trait:
         heading = (grid.columns if grid.flipped else grid.rows).index.name
         samples = samples.assign(**{str(heading): samples.index})
-        samples.index = pd.Index([f"row-{at + 1}" for at in range(len(samples))])
-        journal.note(f"{grid.name} has no column of sample names, so they are named by row.")
+        if not heads_ids(str(heading)) and not heads_samples(str(heading)):
+            samples.index = pd.Index([f"row-{at + 1}" for at in range(len(samples))])
+            journal.note(f"{grid.name} has no column of sample names, so they are named by row.")
+    if grid.doubt:
+        journal.warn(grid.doubt)
     journal.changed("column", dict.fromkeys(grid.annotation), "taken for annotation, not values")
     say_left_out(findings)
     samples = id_frame(samples.index, {name: samples[name].tolist() for name in samples})

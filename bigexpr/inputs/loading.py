@@ -161,7 +161,10 @@ def _other_sheets(data: Any, sheets: Tables) -> list[Any]:
     def place(item: Any) -> object:
         return locations.absolute(item) if isinstance(item, str | os.PathLike) else id(item)
 
-    given = set(map(place, listed(data)))
+    # R's workspace may hold the matrix and the sheet as two objects.
+    given = {
+        at for at in map(place, listed(data)) if not str(at).lower().endswith((".rdata", ".rda"))
+    }
     return [sheet for sheet in listed(sheets) if place(sheet) not in given]
 
 

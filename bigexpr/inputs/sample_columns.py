@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bigexpr import journal
-from bigexpr.errors import examples
+from bigexpr.errors import InputError, examples, suggest
+from bigexpr.formats.delimited import TextGrid
 from bigexpr.formats.grid import Columns, Grid
 from bigexpr.formats.measures import unit_of
 from bigexpr.formats.roles import NoValuesError, heads_ids
@@ -32,6 +33,9 @@ def choose_samples(grid: Grid, column: str | None, sheet: pd.DataFrame | None) -
     )
     values = sorted([*roles.values, *_named_by_sheet(table, sheet)])
     names, measure = choose_family(table, values, column, cells, grid.name)
+    if column is not None and not measure and isinstance(grid, TextGrid):
+        offered = suggest(column, names.values())
+        raise InputError(f"{grid.name} has no column of values named {column!r}. {offered}")
     for at in _not_samples(table, names, cells, grid.name):
         del names[at]
     if not names:

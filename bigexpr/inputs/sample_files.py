@@ -68,6 +68,7 @@ def _survey(item: tuple[str, bool], column: str | None, known: bytes) -> SampleF
     if isinstance(grid, Archs4) or not grid.one_sample:
         return grid
     values, findings = _parse(grid)
+    grid.check_points(findings)
     genes = hashlib.sha256(findings.labels).digest()
     findings = replace(findings, labels=b"") if genes == known else findings
     return SampleFile(location, grid, findings, genes, values if keep else None)

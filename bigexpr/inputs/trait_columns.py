@@ -10,7 +10,7 @@ import pandas as pd
 
 from bigexpr.errors import InputError
 from bigexpr.formats.grid import Columns, Grid
-from bigexpr.formats.roles import heading_key, heads_samples, mentions_trait
+from bigexpr.formats.roles import heading_key, mentions_trait
 
 _EDGE, _PEERS, _LEAST_ROWS = 50, 40, 8
 # How genes are spelled: TP53 or C1orf2, Trp53, and an accession with its number.
@@ -54,11 +54,9 @@ def no_ids(source: str, first: str) -> InputError:
 
 
 def _is_trait(heading: str, grid: Grid, keys: Collection[str] = ()) -> bool:
-    """Whether the first column holds the samples' classes or the like, and they have no names."""
+    """Whether the first column is needed in the sheet, and may not be the samples' names at all."""
     ids = (grid.columns if grid.flipped else grid.rows).index
-    if heading_key(heading) in keys:
-        return not (heads_samples(heading) and ids.is_unique)
-    return mentions_trait(heading) and not ids.is_unique
+    return heading_key(heading) in keys or (mentions_trait(heading) and not ids.is_unique)
 
 
 def _by_name(
@@ -81,7 +79,7 @@ def _by_name(
         wordy = bool(re.search(r"[a-z]{3}|^[a-z]$", name)) or usual == {"accession"}
         if foreign and wordy and len(values) > 3 and not re.search(r"RNA|_SRP|^(sno|hsa)", name):
             traits.add(at)
-    plain = (at for at in values if len(headings[at]) < 60 and not headings[at][-3:].isdigit())
+    plain = [*_edges(values), *(at for at in values if not headings[at][-1:].isdigit())]
     return traits | {at for at in plain if mentions_trait(headings[at])}
 
 

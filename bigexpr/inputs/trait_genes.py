@@ -48,7 +48,8 @@ def without_traits(matrix: Matrix, samples: pd.DataFrame, named: Collection[str]
         if matrix.in_memory and matrix.n_samples >= _LEAST_SAMPLES:
             row = next((at for at in traits if heading_key(ids[at]) == key), None)
             cells = matrix.samples[columns[key]].to_numpy() if row is None else _row(matrix, row)
-            likely = np.flatnonzero(_codes(matrix.values.T[:_PROBED], cells[:_PROBED]))
+            few = _spread(cells, _LEAST_SAMPLES)
+            likely = np.flatnonzero(_codes(matrix.values.T[few], cells[few]))
             traits += list(likely[_codes(matrix.values[likely].T, cells)])
     traits = sorted(set(traits))
     if not traits or len(traits) == len(ids):
@@ -59,6 +60,13 @@ def without_traits(matrix: Matrix, samples: pd.DataFrame, named: Collection[str]
     return replace(genes, samples=matrix.samples.assign(**new))
 
 
+def _spread(cells: np.ndarray, number: int) -> np.ndarray:
+    """Some samples with a cell, from the first of its values to the last."""
+    known = np.flatnonzero([not is_missing(str(cell)) for cell in cells])
+    order = known[np.argsort(cells[known].astype(str))]
+    return np.unique(order[np.linspace(0, len(order) - 1, min(number, len(order))).astype(int)])
+
+
 def _row(matrix: Matrix, gene: int) -> np.ndarray:
     numbers = matrix.source.read(np.arange(matrix.n_samples), np.array([gene]))[:, 0]
     return np.array(text_cells(pd.Series(numbers.astype(str).astype(float))), object)
@@ -66,7 +74,7 @@ def _row(matrix: Matrix, gene: int) -> np.ndarray:
 
 def _codes(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """Which columns of (sample, gene) values say what the cells say, in other numbers."""
-    known = np.array([not is_missing(str(cell)) for cell in cells])
+    known = np.array([not is_missing(str(cell)) for cell in cells], bool)
     numbers = pd.to_numeric(cells[known], errors="coerce")
     ordered = not np.isnan(numbers).any()
     levels = pd.factorize(numbers if ordered else cells[known], sort=ordered)[0]

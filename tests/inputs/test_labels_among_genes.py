@@ -79,6 +79,11 @@ def test_a_table_without_sample_names(place, labels, load):
     assert matrix.samples.index.is_unique
 
 
+def test_the_column_of_names_may_also_be_the_donors(load):
+    samples = load(table().rename_axis("patient").assign(y=LABEL), "y", "patient").samples
+    assert list(samples["patient"]) == list(samples.index) == list(table().index)
+
+
 def test_where_names_a_column(load):
     frame = table("human").assign(PSA=RANDOM.normal(8, 1, N))
     assert_only_genes(load(frame, where="PSA>8"), table("human")[frame["PSA"] > 8])

@@ -58,7 +58,16 @@ def test_r_matrices(file):
 
 
 @pytest.mark.parametrize(
-    "file", ["dgelist.rds", "experiment.rds", "deseq.rds", "geoquery.rds", "set.rda"]
+    "file",
+    [
+        "dgelist.rds",
+        "experiment.rds",
+        "old_experiment.rds",
+        "list.rds",
+        "deseq.rds",
+        "geoquery.rds",
+        "set.rda",
+    ],
 )
 def test_bioconductor_containers_bring_their_tables(file):
     matrix = load(R / file, unit="counts")

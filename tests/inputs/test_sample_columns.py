@@ -179,6 +179,24 @@ def test_long_tables_with_numbers_for_ids_and_with_a_pair_twice(read):
         read(text + "2,9,0.5,1\n")
 
 
+def test_a_long_table_in_another_order_with_a_misspelt_sample(read, told):
+    rows = [f"{n},{sample},g{n}\n" for sample in "ab" for n in range(8)]
+    matrix = read("count,sample,gene\n" + "".join(rows).replace("7,b", "7,B"))
+    assert matrix.values[:, 0].tolist() == list(range(8))
+    assert "'B' lack most genes" in told.warnings[0]
+
+
+@pytest.mark.parametrize("top", ["transcript_id,gene_id,code,count", "ID,family,code,VALUE"])
+def test_one_sample_whose_annotation_repeats_is_not_long(top, read):
+    rows = "".join(f"t{n},g{n // 4},k{n % 3},{n}\n" for n in range(40))
+    assert read(f"{top}\n{rows}").values.shape == (40, 1)
+
+
+def test_a_misspelt_column_is_refused(read):
+    with pytest.raises(InputError, match=r"no column of values named 'livre'.*'liver'"):
+        read(counts().to_csv(), column="livre")
+
+
 def test_one_sample_with_a_column_of_text_is_not_long(read):
     rows = "".join(f"g{n // 2 * 2 if n < 9 else n},k{n % 3},{n}\n" for n in range(40))
     assert read("gene,cluster,count\n" + rows).values.shape == (40, 1)

@@ -17,6 +17,11 @@ saveRDS(SummarizedExperiment(assays, colData = samples, rowData = about), "exper
 ranges <- GRanges("1", IRanges(setNames(1:12 * 100, genes), width = 50, names = genes), symbol = about$symbol)
 ranged <- SummarizedExperiment(list(counts = counts), colData = samples, rowRanges = ranges)
 saveRDS(estimateSizeFactors(DESeqDataSet(ranged, ~1)), "deseq.rds")
+# As recount2 has it: before Bioconductor 3.10, the assays were a reference class.
+old <- ranged
+old@assays <- SummarizedExperiment:::.ShallowSimpleListAssays0$new(data = SimpleList(counts = counts))
+saveRDS(old, "old_experiment.rds", compress = "xz")
+saveRDS(list(counts = counts, samples = samples[4:1, ], genes = about), "list.rds")
 set <- ExpressionSet(counts + 0, AnnotatedDataFrame(samples), AnnotatedDataFrame(about))
 saveRDS(list(GSE1_series_matrix.txt.gz = set), "geoquery.rds")
 
