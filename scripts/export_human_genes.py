@@ -47,6 +47,11 @@ def columns(database: sqlite3.Connection) -> dict[str, list[str]]:
     taken = {symbol for _, symbol in current}
     aliases = sole_owners(links("SELECT _id, alias_symbol FROM alias"))
     old = {n: gene for n, gene in aliases.items() if n not in taken and HUMAN_SYMBOL.fullmatch(n)}
+    # Ensembl and the HGNC write MT-CO1 for the mitochondrial gene that Entrez knows as MTCO1.
+    mitochondrial = links(
+        "SELECT _id, alias_symbol FROM alias JOIN chromosomes USING (_id) WHERE chromosome = 'MT'"
+    )
+    old |= {f"MT-{name[2:]}": gene for gene, name in mitochondrial if re.match(r"MT\w", name)}
     table = {"entrez_id": [number for _, number in entrez]}
     for heading, owners in (("symbol", symbols), ("ensembl_ids", ensembl), ("old_symbols", old)):
         names = defaultdict(list)

@@ -31,13 +31,17 @@ def gene_symbols(genes: pd.DataFrame) -> np.ndarray:
 
 
 def join_gene_tables(
-    lists: Sequence[pd.DataFrame], paths: Sequence[str], tables: Sequence[Table]
+    lists: Sequence[pd.DataFrame],
+    paths: Sequence[str],
+    tables: Sequence[Table],
+    spare: bool = False,
 ) -> list[pd.DataFrame]:
     """Each input's genes, with the annotation of every table that has them.
 
     The table that lies with the input speaks first, then the one that knows most of its genes.
+    With `spare`, the tables may be meant for other data, and need not fit.
     """
-    homes = [neighbour(table, paths) if len(paths) > 1 else None for table in tables]
+    homes = [neighbour(table, paths) for table in tables]
     joined, used, refusals = [], set(), {}
     for at, genes in enumerate(lists):
         offers = []
@@ -52,11 +56,15 @@ def join_gene_tables(
             rank = homes[number] == at, homes[number] is None, sum(map(bool, rows)), in_order
             offers.append((rank, table, key, rows))
         offers.sort(key=lambda offer: offer[0], reverse=True)
-        # Numbers name other probes on each platform, so only one table may explain them.
-        if len(lists) > 1 and GeneIds(genes).mostly_numbers:
-            offers = [offer for offer in offers if any(offer[0][:2])][:1]
-        joined.append(_annotate(genes, [offer[1:] for offer in offers], alone=len(lists) == 1))
-    for number in sorted(refusals.keys() - used):
+        # Numbers name other probes on each platform, so only their own table may explain them.
+        if GeneIds(genes).mostly_numbers:
+            homeless = [offer for offer in offers if offer[0][1]]
+            own = [offer for offer in offers if offer[0][0]]
+            offers = own or (homeless[:1] if len(lists) > 1 else offers)
+        joined.append(
+            _annotate(genes, [offer[1:] for offer in offers], alone=len(lists) == 1 and not spare)
+        )
+    for number in () if spare else sorted(refusals.keys() - used):
         if not used:
             raise refusals[number]
         journal.warn(f"{tables[number].name} is not used: none of its ids is a gene of the data.")

@@ -14,6 +14,7 @@ _VERSION = r"(?:\.\d+(?:_\d+)?)?(?![0-9A-Za-z])"
 _ACCESSION = re.compile(rf"(ENS[A-Z]*\d{{10,11}}|[NX][MR]_\d+){_VERSION}")
 _ACCESSION_STARTS = ("ENS", "NM_", "NR_", "XM_", "XR_")
 _ENSEMBL_GENE = re.compile(rf"(?<![0-9A-Za-z])ENS[A-Z]*GR?\d{{10,11}}{_VERSION}(?:{_COPY})?")
+_LONE_ENSEMBL_GENE = re.compile(r"^(?:(ENS[A-Z]*G\d{11})(?:\.\d+)?|.*)$", re.MULTILINE)
 _BETWEEN_NAMES = re.compile(r" ?[|(] ?|\)|\.\.(?=\d+\.$)|\.$")
 _NO_SYMBOL = re.compile(r"\d*|\?|NA|M?STRG\.\d+(\.\d+)?|gene[-:].*")
 _COMPOUND = re.compile(r"[|(]|\.\.|ENS[A-Z]*\d{10}")
@@ -96,14 +97,26 @@ class GeneIds:
     @cached_property
     def _spelled_out(self) -> list[list[str]]:
         """The ids' Ensembl ids, Entrez ids and symbols."""
-        if not self.is_plain:
-            return [list(part) for part in zip(*map(split_id, self.ids), strict=True)]
         blank = [""] * len(self.ids)
-        return [blank, blank, ["" if id_.isdigit() else id_ for id_ in self.ids]]
+        if self.is_plain:
+            return [blank, blank, ["" if id_.isdigit() else id_ for id_ in self.ids]]
+        ensembl, entrez, symbols = self._lone_ensembl.copy(), blank, blank.copy()
+        for row in (row for row, gene in enumerate(self._lone_ensembl) if not gene):
+            ensembl[row], entrez[row], symbols[row] = split_id(self.ids[row])
+        return [ensembl, entrez, symbols]
+
+    @cached_property
+    def _lone_ensembl(self) -> list[str]:
+        """The commonest kind of id, without its version, found in one search of all."""
+        found = _LONE_ENSEMBL_GENE.findall(self._text) if "ENS" in self._text else []
+        return found if len(found) == len(self.ids) else [""] * len(self.ids)
 
     @cached_property
     def stable(self) -> list[str]:
-        return [stable_id(id_) if id_.startswith(_ACCESSION_STARTS) else "" for id_ in self.ids]
+        return [
+            lone or (stable_id(id_) if id_.startswith(_ACCESSION_STARTS) else "")
+            for id_, lone in zip(self.ids, self._lone_ensembl, strict=True)
+        ]
 
     @cached_property
     def is_ensembl_gene(self) -> list[bool]:
@@ -131,7 +144,7 @@ class GeneIds:
         cells = self._spelled_out[part]
         if name in self.frame:
             cells = filled(self.column(name), cells)
-        if _COPY in self._text or "ENSGR0" in self._text:
+        if any(cells) and (_COPY in self._text or "ENSGR0" in self._text):
             return ["" if is_copy(id_) else cell for id_, cell in zip(self.ids, cells, strict=True)]
         return cells
 
@@ -156,10 +169,11 @@ class GeneIds:
         if same := [number == given for number, given in pairs if number and given]:
             return np.inf if 2 * sum(same) > len(same) else -np.inf
         numbers, others = _sorted(self.numbers), _sorted(known)
-        odds = [_log_odds(numbers, _sorted(human.column("entrez_id")))]
-        if len(others):
-            odds += [_log_odds(numbers, others), _log_odds(others, numbers)]
-        return max(odds)
+        like = max(_log_odds(numbers, others), _log_odds(others, numbers)) if len(others) else 0.0
+        if like > CLEAR_EVIDENCE:
+            return like
+        odds = _log_odds(numbers, _sorted(human.column("entrez_id")))
+        return odds + like * (abs(odds) < CLEAR_EVIDENCE and like > 0)
 
     def entrez_or_numbers(self, known: Iterable[str] = ()) -> list[str]:
         """`entrez`, with the bare numbers if they are Entrez ids."""

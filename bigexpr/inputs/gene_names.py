@@ -37,11 +37,12 @@ def annotated(genes: pd.DataFrame) -> pd.DataFrame:
         "entrez_id": filled(entrez, numbers),
         "ensembl_id": filled(own.ensembl, ["" if " " in ids else ids for ids in ensembl]),
     }
-    aliases = []
-    for at, symbol in enumerate(names["symbol"]):
-        others = [] if names["ensembl_id"][at] else ensembl[at].split()
-        others += [name for name in (symbols[at], *old[at].split()) if name and name != symbol]
-        aliases.append(" ".join(others))
+    # Most genes have their symbol and one Ensembl id, and so only the old symbols besides.
+    aliases = old
+    for at, (symbol, id_) in enumerate(zip(names["symbol"], names["ensembl_id"], strict=True)):
+        if symbols[at] and (symbol != symbols[at] or not id_):
+            others = [*([] if id_ else ensembl[at].split()), symbols[at], *old[at].split()]
+            aliases[at] = " ".join(name for name in others if name != symbol)
     return id_frame(
         own.ids, {name: own.column(name) for name in genes} | names | {ALIASES: aliases}
     )
@@ -62,7 +63,7 @@ def _table_rows(own: GeneIds, entrez: list[str]) -> np.ndarray:
     rows = np.where(rows < 0, _look_up("entrez_id", entrez), rows)
     symbols = own.spellings
     current = _look_up("symbol", symbols)
-    if (current >= 0).sum() < _HUMAN_SHARE * sum(map(bool, symbols)):
+    if (current >= 0).sum() <= _HUMAN_SHARE * sum(map(bool, symbols)):
         return rows
     # An id that the table lacks is another gene, or another species', whatever its symbol.
     open_ = (rows < 0) & ~np.array(own.is_ensembl_gene, dtype=bool)

@@ -45,7 +45,8 @@ def join_sheets(
     journal.changed("sample", samples.index[~matched], f"without a row in {source}")
     stored = {name: samples[name].to_numpy(dtype=object) for name in samples}
     if replaced := [name for name in cells if name in stored]:
-        journal.note(f"The stored {examples(replaced)} give way to {source}.")
+        verb = "replaces" if len(sheets) == 1 else "replace"
+        journal.note(f"{source} {verb} the stored {examples(replaced)}.")
     if "source" in stored:  # A sheet for the samples that join a store leaves the old ones alone.
         untouched = ~samples["source"].isin(set(stored["source"][matched])).to_numpy()
         for name in replaced:

@@ -94,14 +94,15 @@ class Training:
 
 
 def train(cohort: Cohort, recipe: Recipe, checking: Checking, n_given: int, seed: int) -> Training:
-    labelled, usable = checked(cohort)
+    # Before any gene is dropped, since it takes the whole list to tell what kind its ids are.
+    named = replace(cohort.matrix, genes=annotated(cohort.matrix.genes))
+    labelled, usable = checked(replace(cohort, matrix=named))
     cohort, split = (
         labelled.take(np.flatnonzero(usable)),
         _holdout(labelled, usable, checking, seed),
     )
     fitted = recipe.fit(split.training(cohort), seed)
     n_passed = fitted.features.matrix.n_genes
-    fitted = replace(fitted, model=replace(fitted.model, genes=annotated(fitted.model.genes)))
     model = fitted.model
     cautions.warn_of_fit(fitted)
     with journal.stage("test"):
