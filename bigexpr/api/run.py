@@ -60,10 +60,13 @@ class Run:
         unit_in_doubt: Unit | None = None,
         named_columns: Sequence[str] = (),
         genes: Genes = "shared",
+        spare_genes: bool = False,
     ) -> Matrix:
         """The data, joined to the sheet and narrowed by `where` and `keep`."""
         with journal.stage("read"):
-            reading = replace(self.reading, named_columns=tuple(named_columns))
+            reading = replace(
+                self.reading, named_columns=tuple(named_columns), spare_genes=spare_genes
+            )
             return load_matrix(self.data, reading, unit_in_doubt, genes=genes)
 
     def finish(self, result: R) -> R:

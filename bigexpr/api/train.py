@@ -172,7 +172,8 @@ def train(
     told = question.options | vars(checking) | settings.options | {"recipe": recipe}
     told |= {"shared_with": shared_with, "estimator": estimator, "param_grid": param_grid}
     with running("train", data, options, out, **told) as run:
-        matrix = run.load(named_columns=[*question.columns, *checking.columns])
+        columns = [*question.columns, *checking.columns]
+        matrix = run.load(named_columns=columns, spare_genes=shared_with is not None)
         cohort = read_cohort(findable_genes(matrix), question)
         settings = settings_for(cohort, settings)
         if shared_with is not None:

@@ -40,7 +40,18 @@ class Links:
         self.rows = np.full(len(wanted), -1)
         self.groups: dict[int, tuple[int, ...]] = {}
         self._taken, self._several = np.zeros(len(offered), dtype=bool), several
-        self._ours, self._theirs = ours, theirs = GeneIds(wanted), GeneIds(offered)
+        self._ours, self._theirs = GeneIds(wanted), GeneIds(offered)
+        self._matched: dict[str, list[int]] = {}
+        self._find(self._ours, self._theirs)
+        for how, genes in self._matched.items():
+            if how and genes:
+                journal.note(
+                    f"{counted(len(genes), 'gene')} matched {how}, as "
+                    f"{offered.index[self.rows[genes[0]]]!r} to {wanted.index[genes[0]]!r}."
+                )
+
+    def _find(self, ours: GeneIds, theirs: GeneIds) -> None:
+        wanted, offered = ours.frame, theirs.frame
         if ids_agree(ours, theirs):
             self._pair(("", ours.ids, theirs.ids))
         if self._open and any(theirs.stable):
@@ -86,7 +97,7 @@ class Links:
         found = np.array([rows.get(key, -1) for key in asked], dtype=int)
         new, found = left[found >= 0], found[found >= 0]
         self.rows[new], self._taken[found] = found, True
-        self._say(how, new)
+        self._matched.setdefault(how, []).extend(new.tolist())
 
     def _group_the_rest(self, ours: GeneIds, theirs: GeneIds) -> None:
         """Link genes with several rows on either side, and those known by another name."""
@@ -119,7 +130,7 @@ class Links:
         for rows, genes in claims.items():
             self.rows[genes], self._taken[list(rows)] = rows[0], True
             self.groups |= dict.fromkeys(genes, rows) if len(rows) > 1 else {}
-        self._say(how, sorted(gene for genes in claims.values() for gene in genes))
+            self._matched.setdefault(how, []).extend(genes)
 
     def _are_one_gene(self, genes: list[int], rows: tuple[int, ...]) -> bool:
         if len(genes) == len(rows) == 1:
@@ -131,13 +142,6 @@ class Links:
         if not any(ours.is_ensembl_gene[g] or ours.ids[g].startswith("ENS") for g in genes):
             return True
         return len(genes) == 1 and len({theirs.ensembl[row] for row in rows} - {""}) <= 1
-
-    def _say(self, how: str, genes: Sequence[int] | np.ndarray) -> None:
-        if how and len(genes):
-            journal.note(
-                f"{counted(len(genes), 'gene')} matched {how}, as "
-                f"{self._theirs.ids[self.rows[genes[0]]]!r} to {self._ours.ids[genes[0]]!r}."
-            )
 
 
 def ids_agree(ours: GeneIds, theirs: GeneIds) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -59,6 +59,7 @@ class Reading:
     where: Conditions | None = None
     keep: Location | Sequence[str] | None = None
     named_columns: tuple[str, ...] = ()  # The sample columns that the command names: never genes.
+    spare_genes: bool = False  # Whether a gene table may be meant for other data.
 
     @property
     def named(self) -> list[str]:
@@ -102,7 +103,7 @@ def load_matrix(
     with _briefly(len(parts)):
         declared = _declared(declared, inputs)
         units = settle_units(parts, declared, unit_in_doubt, may_differ=mode != "stored")
-        matrices = _annotated(parts, units, links, tables)
+        matrices = _annotated(parts, units, links, tables, reading.spare_genes)
     names, samples = short_names(paths), matrices[0].samples
     if len(parts) > 1:
         matrices = list(map(_with_source, matrices, names))
@@ -147,9 +148,8 @@ def load_gene_ids(data: Any, reading: Reading) -> pd.DataFrame:
             lists, paths = [part.genes for part in parts], [part.name for part in parts]
         except NoValuesError:
             lists, paths = [id_frame(read_names(data))], [""]
-        with suppress(InputError):  # The tables may be meant for the other data, and need not fit.
-            lists = join_gene_tables(lists, paths, read_tables(reading.genes, "gene table"))
-        genes, *others = lists
+        tables = read_tables(reading.genes, "gene table")
+        genes, *others = join_gene_tables(lists, paths, tables, spare=True)
         for other in others:
             genes = genes[Links(genes, other).rows >= 0]
     return genes
@@ -195,6 +195,7 @@ def _annotated(
     units: Sequence[Unit | None],
     links: Sequence[Table],
     tables: Sequence[Table],
+    spare: bool,
 ) -> list[Matrix]:
     matrices = [
         part.with_unit(unit or Unit("normalized")) for part, unit in zip(parts, units, strict=True)
@@ -209,7 +210,9 @@ def _annotated(
         ]
     if not tables:
         return matrices
-    lists = join_gene_tables([m.genes for m in matrices], [part.name for part in parts], tables)
+    lists = join_gene_tables(
+        [m.genes for m in matrices], [part.name for part in parts], tables, spare
+    )
     return [replace(matrix, genes=own) for matrix, own in zip(matrices, lists, strict=True)]
 
 

@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 import bigexpr
 from bigexpr import InputError
 from bigexpr.cohort.health import usable_samples
+from bigexpr.inputs import human
 from bigexpr.inputs.gene_names import annotated
 from bigexpr.inputs.loading import Reading, load_matrix
 from bigexpr.inputs.meeting import whole_inputs
@@ -244,3 +245,15 @@ def test_the_breast_studies_keep_the_oestrogen_receptor(public_data):
         offered, rows = line_up(annotated(genes), nki)
         assert set(offered.genes.index[rows[genes["symbol"] == "ESR1"]]) == {"NM_000125"}
     assert "ESR1" in load("vdx", "nki").genes.index
+
+
+def test_a_model_of_counts_is_shared_with_an_array_by_its_own_gene_table():
+    symbols = human.column("symbol")[:200]
+    ensembl = annotated(pd.DataFrame(index=symbols))["ensembl_id"]
+    ensembl, names = ensembl[ensembl != ""], [f"s{n}" for n in range(24)]
+    probes = pd.DataFrame({"probe": [f"{n}_at" for n in range(300)], "symbol": symbols[50:] * 2})
+    spots = array(probes["probe"], "ab")
+    how = {"samples": sheet(names, "xy" * 12), "label": "label", "folds": 0}
+    result = bigexpr.train(counts(ensembl, names), genes=probes, shared_with=spots, **how)
+    assert set(result.model.frozen.genes["symbol"]) <= set(symbols[50:])
+    assert len(bigexpr.predict(result.model, spots, genes=probes).predictions) == 2
