@@ -17,7 +17,7 @@ from bigexpr.datasets.leukaemia import all_matrix
 from bigexpr.inputs.loading import Reading, load_matrix
 
 DATA = Path(os.environ.get("BIGEXPR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-RECIPES = ("auto", "lasso", "elastic-net", "ranks", "kesling2019")
+RECIPES = ("auto", "lasso", "elastic-net", "ridge", "ranks", "kesling2019")
 TRAINED_ON = {"wang_kidney": None, "wang_colorectal": None, "toil_excerpt": "label=UCS,DLBC"}
 OTHER_TISSUES = {
     "wang_kidney": [("wang_colorectal", None), ("toil_excerpt", None), ("gse50760", None)],
@@ -44,7 +44,7 @@ def unlike(result):
 
 def one_seed(name, recipe, seed):
     matrix, random = cohort(name, TRAINED_ON[name]), np.random.default_rng(seed)
-    trained = bigexpr.train(matrix, "label", recipe=recipe, seed=seed)
+    trained = bigexpr.train(matrix, "label", recipe=recipe, seed=seed, folds=0)
     test = matrix.take_samples(np.flatnonzero(trained.split["side"] == "test"))
     thinned = random.binomial(test.values.round().astype(int), 1 / 20).astype(float)
     stressed = {

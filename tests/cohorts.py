@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bigexpr.cohort.cohort import Cohort
+from bigexpr.outcomes.classes import Classes
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
 
@@ -17,9 +19,10 @@ class Counts:
 
     table: pd.DataFrame
     sheet: pd.DataFrame
+    unit: str = "counts"
 
-    def matrix(self, table=None, unit="counts"):
-        table = self.table if table is None else table
+    def matrix(self, table=None, unit=None):
+        table, unit = self.table if table is None else table, unit or self.unit
         sheet = self.sheet.set_index("sample").reindex(table.columns).fillna("")
         return Matrix(table.to_numpy(float), pd.DataFrame(index=table.index), sheet, Unit(unit))
 
@@ -47,3 +50,32 @@ def counts(sizes=None, n_genes=800, seed=0, fold=4.0, tissue=0, prefix="s"):
     ids = pd.Index([f"ENSG{number:011}.3" for number in range(n_genes)], name="gene")
     table = pd.DataFrame(random.negative_binomial(8, 8 / (8 + means)), ids, names)
     return Counts(table, pd.DataFrame({"sample": names, "label": labels, "patient": patients}))
+
+
+def of_features(features, codes, donors=None):
+    """A cohort of `normalized` (sample, gene) values, with classes named by their numbers."""
+    samples, genes = (pd.DataFrame(index=pd.RangeIndex(n).astype(str)) for n in features.shape)
+    outcome = Classes("label", tuple(map(str, range(max(codes) + 1))), np.asarray(codes))
+    return Cohort.of(Matrix(features.T, genes, samples, Unit("normalized")), outcome, donors)
+
+
+def arrays(sizes=(40, 40), n_genes=400, seed=0, signal=1.0, study="", shift=0.0):
+    """Logged arrays of one tissue, whose first 20 genes rise with the class.
+
+    A `study` moves each gene by its own amount, of deviation `shift`.
+    """
+    random, level = np.random.default_rng([3, seed]), np.random.default_rng(4).normal(8, 2, n_genes)
+    codes = np.repeat(np.arange(len(sizes)), sizes)
+    values = level + random.normal(0, 0.5, (len(codes), n_genes))
+    values[:, :N_MARKERS] += 0.5 * signal * codes[:, None]
+    values += np.random.default_rng([5, *study.encode()]).normal(0, shift, n_genes)
+    names = [f"{study}a{seed}-{number}" for number in range(len(codes))]
+    table = pd.DataFrame(values.T, pd.Index([f"G{n}" for n in range(n_genes)], name="gene"), names)
+    labels = np.array(["control", "sick", "worse"])[codes]
+    sheet = pd.DataFrame({"sample": names, "label": labels})
+    return Counts(table, sheet.assign(study=study) if study else sheet, "normalized")
+
+
+def joined(parts):
+    tables, sheets = [part.table for part in parts], [part.sheet for part in parts]
+    return Counts(pd.concat(tables, axis=1), pd.concat(sheets, ignore_index=True), parts[0].unit)

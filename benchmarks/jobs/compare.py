@@ -11,6 +11,7 @@ import bigexpr
 from benchmarks.harness import Row
 from bigexpr import cluster
 from bigexpr.datasets.leukaemia import write_all
+from bigexpr.recipes.catalogue import Settings
 from bigexpr.recipes.grid import resolve_grid
 
 REPS = 100
@@ -51,7 +52,7 @@ def run(bench):
     yield Row("`bigexpr.compare`, the same", each(ours), *peer)
     if not bench.full:
         return
-    peer = in_r(bench, [workflow.name for workflow in resolve_grid("classic")])
+    peer = in_r(bench, [workflow.name for workflow in resolve_grid("classic", Settings())])
     yield Row("`compare --grid classic`, ALL, a repetition", command(["classic"]), *peer)
     yield Row("`compare --grid default`, ALL, a repetition", command(["default"]))
     large = [bench.store(382), "--label", "label", "--grid", "classic", "--reps", 10, *out]

@@ -18,6 +18,7 @@ from bigexpr.outcomes.reading import OutcomeOptions, read_outcome
 from bigexpr.recipes.catalogue import Settings
 from bigexpr.recipes.recipe import loaded_if_small
 from bigexpr.steps.ranking import RANKS
+from bigexpr.store.cells import folded
 from bigexpr.store.matrix import Matrix
 
 _FEWEST_DONORS = 3  # one to test on and two to cross-validate with
@@ -48,15 +49,17 @@ def read_cohort(matrix: Matrix, question: Question) -> Cohort:
     """The samples whose outcome is known. No value is read."""
     outcome = read_outcome(matrix.samples, question.outcome)
     known = np.flatnonzero(outcome.known)
-    # Samples without an outcome still link donors, through the columns that they share.
-    donors = resolve_donors(matrix.samples, question.group)
+    donors = resolve_donors(matrix.samples, question.group, outcome.known)
     cohort = Cohort.of(matrix, outcome, donors).take(known)
     _require_enough(cohort)
     samples, inputs = cohort.matrix.samples, whole_inputs(matrix)
+    # A label that is called `study` is what to predict, and cannot be left out.
+    named = {folded(column) for column in outcome.columns} if question.study is None else ()
+    others = samples[[column for column in samples if folded(column) not in named]]
     return replace(
         cohort,
         outcome=cohort.outcome.checked(cohort.donors),
-        studies=resolve_studies(samples, question.study, None if inputs is None else inputs[known]),
+        studies=resolve_studies(others, question.study, None if inputs is None else inputs[known]),
         covariates=read_covariates(samples, question.covariates, cohort.outcome),
     )
 

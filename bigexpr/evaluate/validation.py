@@ -12,12 +12,10 @@ from bigexpr import journal
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.evaluate.evaluate import Entrants, HeldOut, evaluate
 from bigexpr.evaluate.splits import Draws
-from bigexpr.outcomes.metrics import Estimate
+from bigexpr.outcomes.metrics import Estimate, student
 from bigexpr.outcomes.outcome import Performance, Readout
 from bigexpr.recipes.recipe import Recipe
 
-# The 97.5th percentile of Student's t on 1 to 5 degrees of freedom; a formula serves beyond.
-_T_LIMITS = (12.706, 4.303, 3.182, 2.776, 2.571)
 _RATIOS = ("hazard_ratio", "group_hazard_ratio")
 
 
@@ -64,8 +62,7 @@ def _mean(estimates: Sequence[Estimate | None], is_ratio: bool) -> Estimate | No
         return Estimate(*known[0].tolist()) if len(known) else None
     with np.errstate(divide="ignore"):
         values, lows, highs = (np.log(known) if is_ratio else known).T
-    freedom, mean = len(values) - 1, values.mean()
-    limit = _T_LIMITS[freedom - 1] if freedom <= 5 else 1.96 + 2.37 / freedom + 3.3 / freedom**2
+    limit, mean = student(len(values) - 1), values.mean()
     # Studies that agree by luck say no more than their own intervals allow.
     own = np.nan_to_num([values - lows, highs - values])
     down, up = np.maximum(

@@ -10,7 +10,6 @@ from bigexpr.inputs.barcodes import barcode_donor
 
 _SETS, _SET_SIZE = 8, 32
 _FEWEST_DISTINCT = 24  # a set with more ties than this allows, as in a shallow library, is no proof
-_COMPARED_GENES = 2000
 
 
 @dataclass(frozen=True)
@@ -50,13 +49,6 @@ def profile_digests(levels: np.ndarray, gene_sets: np.ndarray) -> np.ndarray:
     for sample, index in zip(*np.nonzero(telling), strict=True):
         digests[sample, 1 + index] = _digest(bytes([index]) + orders[sample, index].tobytes())
     return digests
-
-
-def copy_digests(values: np.ndarray) -> np.ndarray:
-    """(sample,) equal for copies of one sample; 0 where its values are too plain to prove that."""
-    spaced = np.ascontiguousarray(values[:, :: values.shape[1] // _COMPARED_GENES + 1])
-    rows = zip(spaced, _is_varied(spaced), strict=True)
-    return np.array([_digest(row.tobytes()) if varied else 0 for row, varied in rows], np.uint64)
 
 
 def _is_varied(values: np.ndarray) -> np.ndarray:

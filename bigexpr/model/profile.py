@@ -1,6 +1,6 @@
 """What the training samples looked like, to tell when a new one does not."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,7 +31,6 @@ class Profile:
 
     class_means: np.ndarray
     distance_percentiles: np.ndarray
-    confidence_percentiles: np.ndarray = field(default_factory=lambda: np.empty((0, 101)))
     limit: float | None = None
     across_studies: bool = False
     variation: Variation | None = None
@@ -50,10 +49,6 @@ class Profile:
         from bigexpr.model.profiling import fit_profile
 
         return fit_profile(levels, groups, studies, donors)
-
-    @classmethod
-    def from_format_1(cls, class_means: np.ndarray, distance_percentiles: np.ndarray) -> "Profile":
-        return cls(class_means, distance_percentiles)
 
     @property
     def distance_limit(self) -> float:
@@ -105,18 +100,6 @@ class Profile:
             all_groups=len(set(groups)) == len(self.class_means),
         )
         return replace(moved, limit=limit, distance_percentiles=np.quantile(held_out, PERCENTILES))
-
-
-def left_out_distances(
-    levels: np.ndarray, codes: np.ndarray, class_means: np.ndarray, class_sizes: np.ndarray
-) -> np.ndarray:
-    """The distances that training samples would have had, were each not in its class's mean."""
-    distances = np.empty(len(levels))
-    for sample, code in enumerate(codes):
-        differences = levels[sample] - class_means
-        differences[code] *= class_sizes[code] / max(class_sizes[code] - 1, 1)
-        distances[sample] = _format_1_distance(differences)
-    return distances
 
 
 def marker_distances(levels: np.ndarray, means: np.ndarray) -> np.ndarray:

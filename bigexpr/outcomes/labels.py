@@ -8,15 +8,11 @@ import numpy as np
 import pandas as pd
 
 from bigexpr import journal
-from bigexpr.errors import InputError, counted, examples, suggest
+from bigexpr.errors import InputError, suggest
 from bigexpr.outcomes.positive import default_positive
 from bigexpr.store.cells import Vocabulary, column_cells, folded, is_missing
 
 Merges = str | Sequence[str] | Mapping[str, str | Sequence[str]]
-
-# One donor to test on and two to cross-validate with.
-_FEWEST_DONORS = 3
-_MANY_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,35 +100,6 @@ def _parse(classes: Merges) -> list[tuple[str, str | Sequence[str]]]:
             raise InputError(f"Cannot read --class {text!r}. Write NAME=A,B.")
         parsed.append((name.strip(), listed))
     return parsed
-
-
-def require_classes(labels: Labels, donors: np.ndarray) -> None:
-    """Refuse labels from which no classifier can be both learned and checked."""
-    present = [name for name, size in zip(labels.names, labels.sizes, strict=True) if size]
-    if len(present) < 2:
-        found = f"Every labelled sample is {present[0]!r}" if present else "No sample has a label"
-        raise InputError(
-            f"{found}, and a classifier needs two classes. Check --label, --class and --where."
-        )
-    if 2 * len(present) > max(labels.sizes.sum(), _MANY_CLASSES):
-        raise InputError(
-            f"The label has {len(present):,} values ({examples(present)}), like an id or a "
-            "measurement. Choose a --label that holds classes, or make some with --class."
-        )
-    pairs = set(zip(labels.codes.tolist(), donors, strict=True))
-    n_donors = Counter(code for code, _ in pairs if code >= 0)
-    small = [code for code in range(len(labels.names)) if n_donors[code] < _FEWEST_DONORS]
-    if not small:
-        return
-    name, size, count = labels.names[small[0]], labels.sizes[small[0]], n_donors[small[0]]
-    others = examples(labels.names[code] for code in small[1:])
-    raise InputError(
-        f"The class {name!r} has {counted(size, 'sample')} from {counted(count, 'donor')}, and a "
-        f"class needs {_FEWEST_DONORS} donors to be both learned and tested"
-        + (f"; also too small: {others}. " if others else ". ")
-        + "Leave it out with --where, or merge it with --class."
-        + (" If the donors are wrong, name their column with --group." if size > count else "")
-    )
 
 
 def choose_positive(labels: Labels, positive: str | None = None) -> int:

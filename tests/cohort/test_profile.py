@@ -131,7 +131,7 @@ def test_samples_like_training_s_have_not_shifted(mixtures):
 
 def test_format_1_keeps_its_distance_and_can_be_calibrated():
     means = (USUAL + TISSUES[:2]).astype(np.float32)
-    profile, levels = Profile.from_format_1(means, np.linspace(1, 2, 101)), draw(GROUPS % 2, 1) + 1
+    profile, levels = Profile(means, np.linspace(1, 2, 101)), draw(GROUPS % 2, 1) + 1
     gaps = levels - means[GROUPS % 2]
     expected = (2 * (-gaps.min(axis=1)).clip(0) + gaps.max(axis=1)) / 3
     np.testing.assert_allclose(profile.distances(levels), expected, rtol=1e-5)

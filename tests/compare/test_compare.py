@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import wilcoxon
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
-from sklearn.metrics import accuracy_score, recall_score
+from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
 
 import bigexpr
 from bigexpr import InputError
@@ -50,13 +50,18 @@ def test_the_command_writes_its_files(arrays, run_bigexpr, tmp_path):
 def test_the_tables_follow_from_the_calls(compare, resampling, folds):
     result = compare(reps=6, resampling=resampling, folds=folds)
     trials = result.comparison.trials
-    for name, calls in zip(trials.names, trials.calls, strict=True):
+    for at, name in enumerate(trials.names):
         rows = result.scores[result.scores["workflow"] == name]
-        for called, tested, (_, row) in zip(
-            calls, trials.draws.tested, rows.iterrows(), strict=True
-        ):
-            assert not set(trials.donors[tested]) & set(trials.donors[~tested])
-            truth, called = trials.codes[tested], called[tested]
+        for (tested, scores), (_, row) in zip(trials.by_draw(), rows.iterrows(), strict=True):
+            assert not set(trials.donors[tested]) & set(np.delete(trials.donors, tested))
+            truth, called = trials.outcome.codes[tested], scores[at].argmax(axis=1)
+            area = roc_auc_score(
+                truth,
+                np.exp(scores[at].astype(float))
+                / np.exp(scores[at].astype(float)).sum(axis=1)[:, None],
+                multi_class="ovr",
+            )
+            assert row["auc"] == pytest.approx(area, abs=0.02)
             recalls = recall_score(truth, called, average=None)
             assert row["accuracy"] == pytest.approx(accuracy_score(truth, called))
             assert row["balanced_accuracy"] == pytest.approx(recalls.mean())
@@ -112,10 +117,12 @@ def test_awkward_draws_are_counted_and_none_is_dropped(compare, arrays):
 
 def test_missing_values_are_filled_or_their_genes_dropped(compare, arrays):
     data = arrays[0].copy()
-    data.iloc[0, :2] = data.iloc[1, :20] = np.nan
-    changes = compare(data=data, reps=2, low_variance=0).run.changes().set_index("name")["change"]
+    data.iloc[0, :2] = data.iloc[1, :40] = np.nan
+    result = compare(data=data, reps=2, low_variance=0)
+    changes = result.run.changes().set_index("name")["change"]
     assert "filled" in changes["g0"]
-    assert "dropped" in changes["g1"]
+    assert "mostly missing" in changes["g1"]
+    assert "g1" not in set(result.genes["gene"])
 
 
 def test_counts_are_normalised_and_a_store_gives_the_same(tmp_path):
@@ -125,7 +132,7 @@ def test_counts_are_normalised_and_a_store_gives_the_same(tmp_path):
         bigexpr.compare(data, "label", grid=[SVM, "ranks"], reps=3)
         for data in (matrix, tmp_path / "store")
     )
-    assert "TMM" in stored.comparison.trials.preparation[0]
+    assert "TMM" in " ".join(stored.comparison.trials.preparation)
     assert stored.scores.equals(in_memory.scores)
 
 

@@ -1,22 +1,25 @@
 import pickle
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from bigexpr.evaluate.trial import ReducedCohort, try_draw
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 
 from bigexpr import InputError, journal
-from bigexpr.evaluate import trial
-from bigexpr.learners.classic import selection
+from bigexpr.evaluate.evaluate import NOTHING_TO_LEARN, Entrants, evaluate
+from bigexpr.evaluate.splits import Split
+from bigexpr.learners.auto import Auto
+from bigexpr.learners.classic import selection, svm
 from bigexpr.learners.classic.forest import Forest
 from bigexpr.learners.classic.neighbours import Knn
 from bigexpr.learners.classic.svm import Svm
-from bigexpr.learners.classic.workflow import fit_workflow, parse_workflow
-from bigexpr.recipes.grid import resolve_grid
+from bigexpr.learners.classic.workflow import parse_workflow
+from bigexpr.learners.penalised import Path
+from bigexpr.recipes import grid as grids
+from bigexpr.recipes.catalogue import Settings
+from tests import cohorts
 
 SMALL = [
     f"{genes}+{learner}"
@@ -30,7 +33,17 @@ def cohort_of(n_samples=60, n_classes=3, signal=1.0, seed=0):
     codes = np.arange(n_samples) % n_classes
     features = random.normal(size=(n_samples, 300))
     features[:, :60] += signal * random.normal(size=(n_classes, 60))[codes]
-    return ReducedCohort(features, codes, np.arange(n_samples).astype(str), sequencing=False)
+    return cohorts.of_features(features.astype(np.float32), codes)
+
+
+def resolve_grid(grid):
+    return grids.resolve_grid(grid, Settings(low_variance=0))
+
+
+def try_draw(copies, cohort, grid, seed=0):
+    recipes = resolve_grid(grid)
+    entrants = Entrants.as_in_their_study(recipes, cohort)
+    return next(evaluate(entrants, [Split(copies, copies == 0, seed)], 0))
 
 
 def bootstrap(n_samples=60):
@@ -39,11 +52,11 @@ def bootstrap(n_samples=60):
 
 def test_the_classic_grid_is_54_workflows_with_names_that_are_safe_in_a_shell():
     workflows = resolve_grid("classic")
-    assert len({(each.selection, each.learner) for each in workflows}) == len(workflows) == 54
+    assert len({each.learner for each in workflows}) == len(workflows) == 54
     assert all(re.fullmatch(r"[a-z0-9+.-]+", each.name) for each in workflows)
     best = parse_workflow("anova+forest30+svm-cost100-gamma0.01")
-    assert best in workflows
-    assert (best.selection, best.learner) == (selection.Selection(0.01, top=30), Svm(100, 0.01))
+    assert best in [each.learner for each in workflows]
+    assert (best.selection, best.classifier) == (selection.Selection(0.01, top=30), Svm(100, 0.01))
 
 
 def test_a_toml_file_describes_a_grid(tmp_path):
@@ -104,12 +117,11 @@ def test_a_bad_grid_is_explained(grid, message):
 
 def test_sharing_work_changes_no_call():
     cohort, copies = cohort_of(200, signal=0.3), (np.arange(200) < 130).astype(int)
-    together = try_draw((copies, 5), cohort, resolve_grid(SMALL))
-    assert len({calls.tobytes() for calls in together.calls}) == len(SMALL)
-    for name, calls in zip(SMALL, together.calls, strict=True):
-        alone = fit_workflow(name, cohort.features[:130], cohort.codes[:130], seed=5)
-        expected = alone.probabilities(cohort.features[130:]).argmax(axis=1)
-        np.testing.assert_array_equal(calls, [*[-1] * 130, *expected])
+    together = try_draw(copies, cohort, SMALL, seed=5).scores
+    assert len({scores.argmax(axis=1).tobytes() for scores in together}) == len(SMALL)
+    for name, scores in zip(SMALL, together, strict=True):
+        alone = parse_workflow(name).fit(cohort.take(np.arange(130)), seed=5).predictor
+        np.testing.assert_allclose(scores, alone.scores(cohort.features[130:], None), atol=1e-9)
 
 
 def test_noise_in_the_samples_left_out_changes_nothing_that_is_fitted(monkeypatch):
@@ -123,26 +135,26 @@ def test_noise_in_the_samples_left_out_changes_nothing_that_is_fitted(monkeypatc
 
         return record
 
-    for learner in (Svm, Knn, Forest):
+    for learner in (Svm, Knn, Forest, Auto, Path):
         monkeypatch.setattr(learner, "fit", recorded(learner.fit))
-    monkeypatch.setattr(trial, "fit_recipe", recorded(trial.fit_recipe))
-    cohort, copies, workflows = cohort_of(), bootstrap(), resolve_grid([*SMALL, "default"])
-    noisy = replace(cohort, features=cohort.features.copy(), codes=cohort.codes.copy())
-    noisy.features[copies == 0] = np.random.default_rng(2).normal(3, 9, ((copies == 0).sum(), 300))
-    noisy.codes[copies == 0] = 0
-    before, after = (try_draw((copies, 0), each, workflows) for each in (cohort, noisy))
-    assert len(fitted) > 2 * len(workflows)
+    cohort, copies, grid = cohort_of(), bootstrap(), [*SMALL, "default"]
+    features, codes = cohort.features.copy(), cohort.outcome.codes.copy()
+    features[copies == 0] = np.random.default_rng(2).normal(3, 9, ((copies == 0).sum(), 300))
+    codes[copies == 0] = 0
+    noisy = cohorts.of_features(features, codes)
+    before, after = (try_draw(copies, each, grid) for each in (cohort, noisy))
+    assert len(fitted) > 2 * len(before.scores)
     assert fitted[: len(fitted) // 2] == fitted[len(fitted) // 2 :]
     np.testing.assert_array_equal(before.chosen, after.chosen)
-    assert (before.calls != after.calls).any(axis=1).all()
+    assert (before.scores != after.scores).any(axis=(1, 2)).all()
 
 
 @pytest.mark.parametrize("drawn", [[0, 2], [0, 3, 6, 2], [0, 2, 3, 5, 6, 8], [0, 3]])
 def test_every_workflow_copes_with_a_draw_that_lacks_a_class(drawn):
     cohort, copies = cohort_of(signal=3), np.bincount(drawn, minlength=60) * 2
-    tried = try_draw((copies, 0), cohort, resolve_grid([*SMALL, "default"]))
-    assert set(tried.calls[:, copies == 0].ravel()) == set(cohort.codes[drawn])
-    assert (tried.rules == trial.ONE_CLASS).all() == (drawn == [0, 3])
+    tried = try_draw(copies, cohort, [*SMALL, "default"])
+    assert set(tried.scores.argmax(axis=2).ravel()) == set(cohort.outcome.codes[drawn])
+    assert (tried.rules == NOTHING_TO_LEARN).all() == (drawn == [0, 3])
 
 
 @pytest.mark.parametrize(
@@ -154,7 +166,7 @@ def test_too_few_genes_have_a_rule(p, n_genes, rule):
     cohort.features[:, :100] = 0.1
     for way in ("forest30", "clusters30x3"):
         with journal.recording() as told:
-            model = fit_workflow(f"anova{p}+{way}+knn-k3-robust", cohort.features, cohort.codes, 0)
+            model = parse_workflow(f"anova{p}+{way}+knn-k3-robust").fit(cohort, 0).predictor
         used = np.flatnonzero(model.gene_weights(300))
         assert told.warnings == [f"{rule}."]
         assert used.min() >= 100
@@ -171,6 +183,12 @@ def test_any_estimator_is_seeded_and_its_own_folds_get_no_copies():
     cohort, copies = cohort_of(signal=0.4), bootstrap()
     search = GridSearchCV(Spy(), {"var_smoothing": [1e-9]}, cv=2, error_score="raise")
     grid = {"trees": ExtraTreesClassifier(1), "search": ("anova+forest10", search)}
-    first, again = (try_draw((copies, 0), cohort, resolve_grid(grid)) for _ in range(2))
-    np.testing.assert_array_equal(first.calls, again.calls)
+    first, again = (try_draw(copies, cohort, grid) for _ in range(2))
+    np.testing.assert_array_equal(first.scores, again.scores)
     assert first.chosen.sum(axis=1).tolist() == [0, 10]
+
+
+def test_an_svm_that_runs_out_of_steps_says_so(monkeypatch):
+    monkeypatch.setattr(svm, "MOST_STEPS", 3)
+    with pytest.raises(InputError, match="did not converge"):
+        parse_workflow("anova+svm-cost100-gamma0.01").fit(cohort_of(), 0)

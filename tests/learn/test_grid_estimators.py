@@ -8,7 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import bigexpr
-from bigexpr.learners.classic.workflow import fit_workflow
+from bigexpr.learners.classic.workflow import parse_workflow
+from tests import cohorts
 
 ESTIMATORS = [
     bigexpr.NonSpecificFilter(low_variance=0),
@@ -52,7 +53,8 @@ def test_a_pipeline_calls_as_the_named_workflow_does(data, name, learner):
     X, y = data
     new = np.random.default_rng(1).normal(size=(200, 200)) * 2
     pipeline = make_pipeline(bigexpr.AnovaFilter(), learner).fit(X, y)
-    shares = fit_workflow(name, X, np.unique(y, return_inverse=True)[1], 0).probabilities(new)
+    cohort = cohorts.of_features(X, np.unique(y, return_inverse=True)[1])
+    shares = parse_workflow(name).fit(cohort, 0).predictor.scores(new, None)
     assert len(set(pipeline.predict(new))) == 3
     assert (pipeline.predict(new) == pipeline.classes_[shares.argmax(axis=1)]).all()
 

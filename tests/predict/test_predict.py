@@ -1,8 +1,6 @@
-import io
 import json
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 import pandas as pd
@@ -41,7 +39,7 @@ def flagged(result, flag):
 
 @pytest.mark.parametrize("recipe", KINDS)
 def test_a_call_depends_on_the_sample_and_the_model_alone(fresh, tmp_path, recipe):
-    model = bigexpr.train(cohorts.counts(fold=1.5).matrix(), "label", recipe=recipe).model
+    model = bigexpr.train(cohorts.counts(fold=1.5).matrix(), "label", recipe=recipe, folds=0).model
     model.save(tmp_path / "model.zip")
     batch = model.predict(fresh.matrix()).predictions
     loaded = bigexpr.load_model(tmp_path / "model.zip")
@@ -153,7 +151,7 @@ def test_unknown_labels_need_class(trained, fresh):
 @pytest.mark.parametrize("adapt", ["scale", "all"])
 def test_adapting_follows_its_definition(recipe, adapt):
     weak = cohorts.counts(fold=1.4)
-    result = bigexpr.train(weak.matrix(), "label", recipe=recipe, test_fraction=0)
+    result = bigexpr.train(weak.matrix(), "label", recipe=recipe, test_fraction=0, folds=0)
     other = cohorts.counts({"normal": 15, "tumor": 16}, fold=1.4, seed=2, prefix="n")
     shifted = other.table.mul(np.random.default_rng(0).lognormal(0, 1, 800), axis=0).round()
     scale = definitions.log_cpm if recipe == "lasso" else definitions.printed_scaling
@@ -171,7 +169,7 @@ def test_adapting_follows_its_definition(recipe, adapt):
     kept[signature] = True
     features = signature_features(fitted_to, new, kept)
     slopes = result.coefficients["coefficient"].to_numpy()
-    centre = result.model.frozen.classifier.intercepts[1] + old.mean(axis=0) @ slopes
+    centre = result.model.frozen.predictor.intercepts[1] + old.mean(axis=0) @ slopes
     odds = centre + (features - features.mean(axis=0)) / features.std(axis=0) @ (
         slopes * old.std(axis=0)
     )
@@ -184,42 +182,6 @@ def test_adapting_follows_its_definition(recipe, adapt):
 def test_adapting_needs_twenty_samples(trained, fresh):
     with pytest.raises(bigexpr.InputError, match="needs 20 samples"):
         trained.model.predict(fresh.table.iloc[:, :19], adapt="scale")
-
-
-def rewritten(model, change):
-    content = io.BytesIO()
-    with zipfile.ZipFile(model) as old, zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as new:
-        for name, member in change({name: old.read(name) for name in old.namelist()}).items():
-            new.writestr(name, member)
-    return content.getvalue()
-
-
-def with_text(old, new):
-    return lambda members: members | {"model.json": members["model.json"].replace(old, new, 1)}
-
-
-def with_array(array):
-    content = io.BytesIO()
-    np.save(content, array)
-    return lambda members: members | {"model/normalization/reference.npy": content.getvalue()}
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (with_text(b'"format_version": 1', b'"format_version": 2'), "Upgrade bigexpr"),
-        (with_text(b'"kind": "linear"', b'"kind": "os.system"'), "damaged"),
-        (with_array(np.array([print])), "damaged"),
-        (with_array(np.ones(3, np.float32)), "do not fit"),
-        (lambda members: members | {"padding": bytes(50_000_000)}, "would unpack to"),
-        (lambda members: {"other.txt": b""}, "not a bigexpr model"),
-    ],
-)
-def test_a_bad_model_file_is_refused(trained, tmp_path, change, message):
-    trained.model.save(tmp_path / "good.zip")
-    (tmp_path / "bad.zip").write_bytes(rewritten(tmp_path / "good.zip", change))
-    with pytest.raises(bigexpr.InputError, match=message):
-        bigexpr.load_model(tmp_path / "bad.zip")
 
 
 def test_the_command_calls_one_sample_without_heavy_imports(trained, fresh, tmp_path):
@@ -245,15 +207,6 @@ def test_the_command_calls_one_sample_without_heavy_imports(trained, fresh, tmp_
     expected = trained.model.predict(fresh.matrix()).predictions.set_index("sample")
     assert written["p_tumor"].tolist() == [expected["p_tumor"]["n20"]]
     assert json.loads((tmp_path / "out/run.json").read_text())["command"] == "predict"
-
-
-@pytest.mark.parametrize(("recipe", "doubted"), [("auto", False), ("lasso", True)])
-def test_a_panel_alone_is_flagged_where_the_call_needs_the_depth(cohort, fresh, recipe, doubted):
-    panel = bigexpr.train(cohort.matrix(), "label", recipe=recipe, max_genes=2)
-    alone = panel.model.predict(fresh.matrix(fresh.table.loc[panel.coefficients["gene"]]))
-    assert (flagged(alone, "genes-missing") == doubted).all()
-    assert bool(alone.warnings) == doubted
-    assert not flagged(panel.model.predict(fresh.matrix()), "genes-missing").any()
 
 
 def test_fpkm_do_not_pass_for_a_microarray(cohort, fresh):

@@ -65,9 +65,8 @@ def test_a_dozen_classes_are_summarised():
 
 def test_the_methods_are_true_of_the_run(cohort):
     paired = bigexpr.train(cohorts.counts({"a": 4, "b": 4}, 300).matrix(), "label", max_genes=6)
-    assert "4-fold cross-validation, summed" in paired.summary()
-    assert "repeats of 4-fold" in paired.to_html()
-    assert "the best 6 marker genes" in paired.to_html()
+    assert "4-fold cross-validation of all 8 samples, 3 times over" in paired.summary()
+    assert "best 6 genes made a panel" in paired.to_html()
     held = bigexpr.train(cohort.matrix(), "label", test_where={"sample": ["s100", "s101"]})
     assert "those with sample=s100,s101" in held.to_html()
     assert any("No test sample is of 'normal'" in warning for warning in held.warnings)
@@ -124,7 +123,9 @@ def test_a_comparison_keeps_the_markers_of_a_rare_class():
     rare.table.iloc[:5, :88] = 0
     result = bigexpr.compare(rare.matrix(), "label", grid="auto", reps=5)
     assert result.ranking["recall_rare"][0] > 0.9
-    assert "0.91 quantile" in result.to_html()
+    assert (
+        "0.91 quantile" in bigexpr.train(rare.matrix(), "label", test_fraction=0, folds=0).to_html()
+    )
 
 
 def test_a_terminal_without_the_letters_gets_escapes(run_bigexpr, tmp_path):

@@ -13,7 +13,7 @@ from bigexpr.model import file as model_file
 from bigexpr.stats.splits import donor_folds
 from tests import cohorts, definitions
 
-RECIPES = ["auto", "lasso", "elastic-net", "ranks", "kesling2019"]
+RECIPES = ["auto", "lasso", "elastic-net", "ridge", "ranks", "kesling2019"]
 THREE_CLASSES = {"a": 60, "b": 45, "rare": 12}
 
 
@@ -35,14 +35,16 @@ def side(result, name):
     [
         *({"recipe": name} for name in [*RECIPES, "anova+forest30+svm-cost100-gamma0.01"]),
         {"screen": 50},
+        {"max_genes": 5},
+        {"threshold": "youden"},
     ],
     ids=str,
 )
 def test_noise_in_the_test_samples_leaves_the_model_identical(cohort, arguments):
-    first = bigexpr.train(cohort.matrix(), "label", **arguments)
+    first = bigexpr.train(cohort.matrix(), "label", folds=0, **arguments)
     noisy, tested = cohort.table.copy(), side(first, "test")
     noisy[tested] = np.random.default_rng(0).integers(0, 5000, (len(noisy), len(tested)))
-    second = bigexpr.train(cohort.matrix(noisy), "label", **arguments)
+    second = bigexpr.train(cohort.matrix(noisy), "label", folds=0, **arguments)
     assert model_bytes(second) == model_bytes(first)
     assert second.metrics["accuracy"] < 0.8 < first.metrics["accuracy"]
 
@@ -50,7 +52,7 @@ def test_noise_in_the_test_samples_leaves_the_model_identical(cohort, arguments)
 def test_no_donor_or_repeated_name_is_on_both_sides(cohort):
     table = cohort.table.rename(columns={f"s{n}": f"s{n + 1}" for n in range(20, 50, 2)})
     for seed in range(5):
-        split = bigexpr.train(cohort.matrix(table), "label", seed=seed).split
+        split = bigexpr.train(cohort.matrix(table), "label", seed=seed, folds=0).split
         assert split["donor"].nunique() < len(split) - 15
         assert split.groupby("donor")["side"].nunique().max() == 1
         assert split.groupby("sample")["side"].nunique().max() == 1
@@ -67,7 +69,7 @@ def test_shuffled_labels_are_at_chance_and_it_says_so(cohort):
 @pytest.mark.parametrize("recipe", ["lasso", "kesling2019"])
 def test_a_recipe_is_its_definition(recipe):
     weak = cohorts.counts(fold=1.3)
-    result = bigexpr.train(weak.matrix(), "label", recipe=recipe, seed=3)
+    result = bigexpr.train(weak.matrix(), "label", recipe=recipe, seed=3, folds=0)
     training, test = (
         weak.table[side(result, name)].to_numpy(float).T for name in ("train", "test")
     )
@@ -89,7 +91,7 @@ def test_a_rare_class_is_learned_from_markers_that_only_it_has(recipe):
     cohort = cohorts.counts(THREE_CLASSES)
     markers, is_rare = cohort.table.index[40:60], (cohort.sheet["label"] == "rare").to_numpy()
     cohort.table.loc[markers, ~is_rare] = 0
-    result = bigexpr.train(cohort.matrix(), "label", recipe=recipe)
+    result = bigexpr.train(cohort.matrix(), "label", recipe=recipe, folds=0)
     assert result.metrics["recall"]["rare"] == 1
     assert result.metrics["balanced_accuracy"] > 0.9
     assert set(markers) <= set(result.model.frozen.genes.index)
@@ -104,22 +106,14 @@ def test_auto_finds_the_markers_and_is_calibrated():
     assert confidence == pytest.approx(called.metrics["accuracy"], abs=0.06)
     best = result.coefficients.head(15)
     assert best["gene"].isin(fresh.table.index[:40]).mean() > 0.8
-    assert best["stability"].mean() > 0.9
+    assert best["stability"].mean() > best["stability_shuffled"].mean() + 0.2
 
 
 @pytest.mark.parametrize("recipe", ["auto", "lasso", "elastic-net"])
 def test_max_genes_bounds_the_panel(cohort, recipe):
-    result = bigexpr.train(cohort.matrix(), "label", recipe=recipe, max_genes=6)
+    result = bigexpr.train(cohort.matrix(), "label", recipe=recipe, max_genes=6, folds=0)
     assert 0 < len(result.coefficients) <= 6
     assert result.metrics["accuracy"] > 0.9
-
-
-def test_an_auto_panel_works_on_its_own_genes_alone(cohort):
-    result = bigexpr.train(cohort.matrix(), "label", max_genes=6)
-    fresh = cohorts.counts(seed=4, prefix="n")
-    panel = fresh.matrix(fresh.table.loc[result.coefficients["gene"]])
-    whole, alone = (result.model.predict(data).predictions for data in (fresh.matrix(), panel))
-    np.testing.assert_allclose(alone["p_tumor"], whole["p_tumor"], atol=0.01)
 
 
 def test_a_study_is_held_out_whole_and_confounding_is_named(cohort):
@@ -135,7 +129,12 @@ def test_a_study_is_held_out_whole_and_confounding_is_named(cohort):
 def test_a_small_cohort_is_judged_by_cross_validation():
     result = bigexpr.train(cohorts.counts({"a": 20, "b": 20}, fold=1.5).matrix(), "label")
     assert result.metrics["headline"] == "cross_validation"
-    assert result.metrics["cross_validation"]["n_scored"] == 120
+    assert result.metrics["cross_validation"]["n_scored"] == 40
+    assert (
+        sum(sum(row.values()) for row in result.metrics["cross_validation"]["confusion"].values())
+        == 40
+    )
+    assert sorted(result.out_of_fold["sample"]) == sorted(result.split["sample"])
     assert 0.7 < result.metrics["cross_validation"]["accuracy"] <= 1
 
 
@@ -156,15 +155,8 @@ def test_stress_hurts_a_shallow_weak_signal():
 
 def test_lambda_at_the_end_of_the_path_is_a_warning():
     for fold, warned in ((200, True), (1.5, False)):
-        result = bigexpr.train(cohorts.counts(fold=fold).matrix(), "label", recipe="lasso")
+        result = bigexpr.train(cohorts.counts(fold=fold).matrix(), "label", recipe="lasso", folds=0)
         assert any("end of the path" in warning for warning in result.warnings) == warned
-
-
-def test_rescaled_copies_of_a_training_sample_in_the_test_set_are_named(cohort):
-    table = cohort.table.copy()
-    table.iloc[:, 30:50] = table.iloc[:, 10:30].to_numpy() * 2
-    result = bigexpr.train(cohort.matrix(table), "label")
-    assert any("same profile" in warning for warning in result.warnings)
 
 
 def test_missing_values_and_repeated_gene_ids_are_reported(cohort):
@@ -185,7 +177,7 @@ def test_missing_values_and_repeated_gene_ids_are_reported(cohort):
 )
 def test_an_own_estimator_is_tuned_as_scikit_learn_would(estimator, name, values):
     weak, grid = cohorts.counts(fold=1.5), {name: values}
-    result = bigexpr.train(weak.matrix(), "label", estimator=estimator, param_grid=grid)
+    result = bigexpr.train(weak.matrix(), "label", estimator=estimator, param_grid=grid, folds=0)
     training, test = (
         weak.table[side(result, name)].to_numpy(float).T for name in ("train", "test")
     )
@@ -195,7 +187,7 @@ def test_an_own_estimator_is_tuned_as_scikit_learn_would(estimator, name, values
     expected.fit(definitions.log_cpm(training[:, kept], training[:, kept]), rows["label"])
     called = expected.predict(definitions.log_cpm(training[:, kept], test[:, kept]))
     assert (
-        getattr(result.model.frozen.classifier.estimator, name)
+        getattr(result.model.frozen.predictor.estimator, name)
         == expected.best_params_[name]
         != values[0]
     )

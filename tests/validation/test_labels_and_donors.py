@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from bigexpr import InputError, journal
 from bigexpr.cohort.donors import resolve_donors
 from bigexpr.inputs.barcodes import barcode_donor
-from bigexpr.outcomes.labels import choose_positive, require_classes, resolve_labels
+from bigexpr.outcomes.classes import Classes
+from bigexpr.outcomes.labels import choose_positive, resolve_labels
 
 
 def labelled(cells, *arguments, **options):
@@ -61,8 +64,9 @@ def test_a_new_batch_may_lack_a_class():
     ],
 )
 def test_classes_too_small_to_train_on_are_named(cells, donors, message):
-    with pytest.raises(InputError, match=message):
-        require_classes(labelled(list(cells)), np.array(list(donors)))
+    labels = labelled(list(cells))
+    outcome = Classes("label", labels.names, labels.codes)
+    assert re.search(message, outcome.shortfall(np.array(list(donors)), 3))
 
 
 @pytest.mark.parametrize(

@@ -7,36 +7,41 @@ from scipy import stats
 from bigexpr import InputError
 from bigexpr.evaluate import significance
 from bigexpr.evaluate.splits import make_draws
+from tests import cohorts
+
+
+def cohort(codes, donors):
+    return cohorts.of_features(np.zeros((len(codes), 1)), codes, donors)
 
 
 @given(st.integers(0, 1000), st.sampled_from(["bootstrap", "kfold"]))
 def test_a_donor_is_never_on_both_sides_and_early_draws_do_not_change(seed, method):
     random = np.random.default_rng(seed)
     donors, codes = random.permutation(30) % random.integers(3, 30), random.integers(3, size=30)
-    draws = make_draws(codes, donors, method, 4, None, seed)
+    draws = make_draws(cohort(codes, donors), method, 4, None, seed)
     for copies in draws.copies:
         assert all(len(set(copies[donors == donor])) == 1 for donor in donors)
         assert 0 < np.count_nonzero(copies) < 30
-    fewer = make_draws(codes, donors, method, 2, None, seed)
+    fewer = make_draws(cohort(codes, donors), method, 2, None, seed)
     np.testing.assert_array_equal(fewer.copies, draws.copies[: len(fewer)])
 
 
 def test_the_bootstrap_draws_n_and_leaves_out_a_third():
-    draws = make_draws(np.arange(94) % 2, np.arange(94), "bootstrap", 500, None, 0)
+    draws = make_draws(cohort(np.arange(94) % 2, np.arange(94)), "bootstrap", 500, None, 0)
     assert (draws.copies.sum(axis=1) == 94).all()
     assert draws.tested.mean() == pytest.approx((1 - 1 / 94) ** 94, abs=0.005)
 
 
 def test_kfold_tests_each_sample_once_a_repetition_and_keeps_the_classes_even():
     codes = np.repeat([0, 1], [10, 20])
-    draws = make_draws(codes, np.arange(30), "kfold", 3, 5, 0)
+    draws = make_draws(cohort(codes, np.arange(30)), "kfold", 3, 5, 0)
     assert (draws.tested.reshape(3, 5, 30).sum(axis=1) == 1).all()
     assert (draws.tested @ codes == 4).all()
     assert draws.test_to_training == 1 / 4
 
 
 def test_a_draw_that_leaves_nobody_out_is_made_again_and_counted():
-    draws = make_draws(np.arange(2), np.arange(2), "bootstrap", 200, None, 0)
+    draws = make_draws(cohort(np.arange(2), np.arange(2)), "bootstrap", 200, None, 0)
     assert 150 < draws.redrawn < 250
 
 
@@ -46,7 +51,7 @@ def test_a_draw_that_leaves_nobody_out_is_made_again_and_counted():
 )
 def test_impossible_settings_are_refused(method, reps, folds):
     with pytest.raises(InputError):
-        make_draws(np.arange(6) % 2, np.arange(6), method, reps, folds, 0)
+        make_draws(cohort(np.arange(6) % 2, np.arange(6)), method, reps, folds, 0)
 
 
 @pytest.mark.parametrize("seed", range(10))

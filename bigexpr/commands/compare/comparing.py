@@ -20,6 +20,7 @@ from bigexpr.evaluate.splits import Draws, make_draws
 from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.outcomes.outcome import Outcome
 from bigexpr.recipes.recipe import Recipe
+from bigexpr.steps.step import group_moments
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ def compare(
         )
     for warning in confounding_warnings(cohort):
         journal.warn(warning)
+    _say_gaps(cohort)
     selections = list(by_selection(recipes))
     scores, chosen = (
         [np.empty(0)] * len(draws),
@@ -86,6 +88,18 @@ def compare(
     )
     with journal.stage("rank"):
         return rank(trials, metric)
+
+
+def _say_gaps(cohort: Cohort) -> None:
+    """Each draw drops and fills for itself, and says nothing."""
+    missing = 1 - group_moments(cohort).counts.sum(axis=0) / len(cohort)
+    ids = cohort.matrix.genes.index
+    journal.changed("gene", ids[missing > 0.5], "not used, mostly missing")
+    journal.changed(
+        "gene",
+        ids[(missing > 0) & (missing <= 0.5)],
+        "with missing values, filled in within each draw",
+    )
 
 
 def _try_draws(

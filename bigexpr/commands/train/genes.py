@@ -19,7 +19,9 @@ from bigexpr.steps.step import group_moments
 MOST_SAMPLES = 1000
 N_HALVINGS = 4
 _SHOWN_GENES = 30
-_LIST_SHARE = 1 / 16  # of all genes; a gene would get onto longer lists by luck
+# A half's list holds at most this share of the genes, and this many for each class, since a gene
+# gets onto longer lists by luck.
+_LIST_SHARE, _LIST_LENGTH = 1 / 16, 50
 _SHORTEST_LIMIT = 10
 
 
@@ -100,7 +102,10 @@ def _stability(
 
     Beside it, the mean of each ten places once the outcome is shuffled within studies.
     """
-    length = min(len(signature), max(int(_LIST_SHARE * cohort.matrix.n_genes), _SHORTEST_LIMIT))
+    longest = min(
+        _LIST_SHARE * cohort.matrix.n_genes, _LIST_LENGTH * max(cohort.outcome.groups.max() + 1, 2)
+    )
+    length = min(len(signature), max(int(longest), _SHORTEST_LIMIT))
     random, shuffled = np.random.default_rng([seed, 3]), np.arange(len(cohort))
     for study in np.unique(cohort.studies):
         shuffled[cohort.studies == study] = random.permutation(shuffled[cohort.studies == study])
