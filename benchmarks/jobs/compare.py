@@ -11,7 +11,6 @@ import bigexpr
 from benchmarks.harness import Row
 from bigexpr import cluster
 from bigexpr.datasets.leukaemia import write_all
-from bigexpr.recipes.catalogue import Settings
 from bigexpr.recipes.grid import resolve_grid
 
 REPS = 100
@@ -52,7 +51,7 @@ def run(bench):
     yield Row("`bigexpr.compare`, the same", each(ours), *peer)
     if not bench.full:
         return
-    peer = in_r(bench, [workflow.name for workflow in resolve_grid("classic", Settings())])
+    peer = in_r(bench, [workflow.name for workflow in resolve_grid("classic")])
     yield Row("`compare --grid classic`, ALL, a repetition", command(["classic"]), *peer)
     yield Row("`compare --grid default`, ALL, a repetition", command(["default"]))
     large = [bench.store(382), "--label", "label", "--grid", "classic", "--reps", 10, *out]

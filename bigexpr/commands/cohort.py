@@ -82,9 +82,11 @@ def _require_enough(cohort: Cohort, usable: np.ndarray | None = None) -> None:
 def settings_for(cohort: Cohort, settings: Settings) -> Settings:
     """With what the sheet and the inputs' kinds say of studies and platforms."""
     matrix, several = cohort.matrix, cohort.n_studies > 1
-    arrays_apart = several and not matrix.unit.is_sequencing and whole_inputs(matrix) is not None
-    platforms = settings.several_platforms or matrix.unit == RANKS or arrays_apart
-    return replace(settings, several_studies=several, several_platforms=platforms)
+    is_joined, is_arrays = whole_inputs(matrix) is not None, not matrix.unit.is_sequencing
+    platforms = matrix.unit == RANKS or (several and is_joined and is_arrays)
+    # One matrix of sequencing values came through one pipeline, and TMM puts it on one scale.
+    pipelines = several and (is_joined or is_arrays)
+    return replace(settings, several_pipelines=pipelines, several_platforms=platforms)
 
 
 def findable_genes(matrix: Matrix) -> Matrix:

@@ -30,7 +30,7 @@ class Settings:
     """The options of that name, and two facts about the data that no value goes into.
 
     Attributes:
-        several_studies: whether the samples are from more than one.
+        several_pipelines: whether studies may have been processed in different ways.
         several_platforms: whether the model must serve values that share no scale.
     """
 
@@ -39,7 +39,7 @@ class Settings:
     low_variance: float | None = None
     max_genes: int | None = None
     screen: int | None = None
-    several_studies: bool = False
+    several_pipelines: bool = False
     several_platforms: bool = False
 
     def __post_init__(self) -> None:
@@ -72,7 +72,7 @@ def plain_recipe(name: str, learner: Learner, settings: Settings, *shaping: Step
 
 
 def _auto(name: str, settings: Settings) -> Recipe:
-    ranked = settings.several_platforms or settings.several_studies
+    ranked = settings.several_platforms or settings.several_pipelines
     return plain_recipe(name, Auto(settings.screen), replace(settings, several_platforms=ranked))
 
 

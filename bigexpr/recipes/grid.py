@@ -46,12 +46,15 @@ GRIDS: dict[str, dict[str, Any]] = {
 }
 
 
-def resolve_grid(grid: GridEntries, settings: Settings, for_classes: bool = True) -> list[Recipe]:
+def resolve_grid(
+    grid: GridEntries, settings: Settings | None = None, for_classes: bool = True
+) -> list[Recipe]:
     """An entry is a grid's or a recipe's name, a TOML file, or a mapping of names to estimators.
 
     An estimator may come after a selection, as in `("anova+forest30", estimator)`. Unless it is
     `for_classes` alone, the default grid has ridge in place of the classic workflows.
     """
+    settings = settings or Settings()
     recipes: dict[str, Recipe] = {}
     for entry in grid if isinstance(grid, list | tuple) else [grid]:
         if isinstance(entry, Mapping):

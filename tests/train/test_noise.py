@@ -44,7 +44,7 @@ def test_calls_on_noise_are_no_surer_than_chance(recipe, narrowing):
     sizes = dict.fromkeys("abcde", 24)
     model = bigexpr.train(noise(sizes).matrix(), "label", recipe=recipe, folds=0, **narrowing).model
     calls = model.predict(noise(sizes, seed=1, prefix="n").matrix()).predictions
-    assert calls.filter(like="p_").max(axis=1).mean() < 0.28
+    assert calls.filter(regex="^p_").max(axis=1).mean() < 0.28
 
 
 def test_genes_that_tell_a_coin_toss_are_not_stable():

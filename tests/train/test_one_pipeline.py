@@ -30,7 +30,7 @@ def test_one_split_gives_the_same_calls_in_all_three(recipe, kind):
 
     held = {"sample": trials.samples[tested]}
     trained = bigexpr.train(made.matrix(), "label", recipe=recipe, test_where=held)
-    np.testing.assert_allclose(trained.predictions.filter(like="p_"), compared, atol=1e-6)
+    np.testing.assert_allclose(trained.predictions.filter(regex="^p_"), compared, atol=1e-6)
 
     X, y, rows = made.table.T, made.sheet["label"], np.delete(np.arange(len(made.sheet)), tested)
     pipeline = bigexpr.pipeline(recipe, made.unit)

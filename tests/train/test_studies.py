@@ -126,8 +126,8 @@ def test_a_few_known_samples_move_the_cut_off_and_the_flags(local, known, tmp_pa
 
 def test_calibrate_refuses_what_can_show_no_shift(local):
     model, new = local
+    seen = cohorts.arrays(signal=1.5).matrix()
     with pytest.raises(InputError, match="has seen every one"):
-        seen = cohorts.arrays(signal=1.5).matrix()
         bigexpr.calibrate(
             bigexpr.train(seen, "label", test_fraction=0, folds=0).model, seen, "label"
         )
@@ -140,7 +140,7 @@ def test_calibrate_refuses_what_can_show_no_shift(local):
 
 
 def as_arrays(made, seed):
-    """The same samples as an array would see them: logged, with a floor and each probe's affinity."""
+    """The same samples as an array sees them: logged, with a floor and each probe's affinity."""
     affinity = np.random.default_rng(7).normal(0, 0.5, (len(made.table), 1))
     noise = np.random.default_rng(seed).normal(0, 0.15, made.table.shape)
     return cohorts.Counts(

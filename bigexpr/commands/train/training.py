@@ -138,9 +138,9 @@ def train(cohort: Cohort, recipe: Recipe, checking: Checking, n_given: int, seed
         stress=stress,
         n_passed=n_passed,
     )
-    # Leaving studies out answers for the study column, but a holdout of the user's own does not.
+    # Only leaving studies out answers for the study column.
     pooled = replace(cohort, studies=np.full(len(cohort), "", dtype=object))
-    for warning in confounding_warnings(pooled if checking.test_where else cohort):
+    for warning in confounding_warnings(cohort if "studies" in validations else pooled):
         journal.warn(warning)
     if headline := training.headline:
         cautions.warn_of_scores(headline)
