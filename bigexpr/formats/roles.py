@@ -152,6 +152,8 @@ def find_roles(
 def _is_annotation(heading: str) -> bool:
     if heading[-1:].isdigit():  # As most samples' names do, and there may be a million.
         return False
+    if heading in ("IDS", "Ids"):  # The gene of iduronate 2-sulfatase.
+        return False
     key = heading_key(heading)
     return key.isascii() and bool(key) and bool(_ANNOTATION.fullmatch(key) or heads_ids(key))
 

@@ -12,7 +12,7 @@ from bigexpr.inputs.sample_matching import match_samples
 
 _PROBED = 200
 _MANY = 1000
-_GENE = re.compile(
+GENE_ID = re.compile(
     r"ENS[A-Z]*\d{10,11}\b.*|[NX][MR]_\d+.*|.+_(at|st)|AFFX.+|ILMN_\d+|A_\d\d_P\d+|FBgn\d+"
     r"|WBGene\d+|AT[1-5]G\d{5}|\w+\|\d+|\S+ \(\d+\)|(?i:(g|gene|feat|feature|probe)[ _-]?\d+)"
 )
@@ -88,7 +88,7 @@ def _gene_likeness(ids: Sequence[str]) -> int:
 
     # Samples are named CD4_1 or IL2_rep1 too, but seldom after many different genes.
     families = {found[1] or found[0] for name in ids if (found := _SYMBOL.fullmatch(name))}
-    return 2 * (share(_GENE) > 0.5 or len(families) > 2) - (share(_SAMPLE) > 0.5)
+    return 2 * (share(GENE_ID) > 0.5 or len(families) > 2) - (share(_SAMPLE) > 0.5)
 
 
 def _headed_as_genes(ids: pd.DataFrame) -> bool:

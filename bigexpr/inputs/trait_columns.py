@@ -11,11 +11,12 @@ import pandas as pd
 from bigexpr.errors import InputError
 from bigexpr.formats.grid import Columns, Grid
 from bigexpr.formats.roles import heading_key, mentions_trait
+from bigexpr.inputs.orientation import GENE_ID
 
 _EDGE, _PEERS, _LEAST_ROWS = 50, 40, 8
 # How genes are spelled: TP53 or C1orf2, Trp53, and an accession with its number.
 _STYLES = {
-    "accession": re.compile(r".*\d{3}.*|(?i:(g|v|x|f|gene|feat|feature|probe)[ _.-]?\d+)"),
+    "accession": re.compile(rf".*\d{{3}}.*|[VXFvxf]\d+|{GENE_ID.pattern}"),
     "upper": re.compile(r"[^a-z\s_]+|C\w+orf\d+\w*"),
     "title": re.compile(r"[A-Z][a-z\d.-]+"),
     "lower": re.compile(r"[a-z][a-z\d.-]*"),

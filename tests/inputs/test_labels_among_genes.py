@@ -10,8 +10,9 @@ from bigexpr.inputs.loading import Reading, load_matrix
 N = 60
 STYLES = {
     "serial": [f"gene_{n}" for n in range(120)],
+    "probes": ["AFFX-BioC-3_at", *(f"{200000 + n}_s_at" for n in range(119))],
     "ensembl": [f"ENSG{n:011d}" for n in range(120)],
-    "human": ["5S_rRNA", "AGER", "OS9", "MET", "C1orf2", "HLA-A", *(f"ZNF{n}" for n in range(114))],
+    "human": ["5S_rRNA", "IDS", "OS9", "MET", "C1orf2", "HLA-A", *(f"ZNF{n}" for n in range(114))],
     "mouse": ["Actb", "Kit", "Gapdh", "mt-Co1", "0610005C13Rik", *(f"Zfp{n}" for n in range(115))],
 }
 RANDOM = np.random.default_rng(0)
@@ -82,6 +83,16 @@ def test_a_table_without_sample_names(place, labels, load):
 def test_the_column_of_names_may_also_be_the_donors(load):
     samples = load(table().rename_axis("patient").assign(y=LABEL), "y", "patient").samples
     assert list(samples["patient"]) == list(samples.index) == list(table().index)
+
+
+@pytest.mark.parametrize("as_sheet", [False, True])
+def test_a_label_beside_noise_scores_as_noise(as_sheet, tmp_path):
+    table().assign(response=LABEL, failed=1 - LABEL).to_csv(data := tmp_path / "data.csv")
+    sheet = data if as_sheet else None
+    bigexpr.train(data, label="response", samples=sheet, recipe="lasso", out=tmp_path / "out")
+    calls = pd.read_csv(tmp_path / "out" / "out_of_fold.tsv", sep="\t", index_col=0)
+    truth = pd.Series(LABEL, table().index)[calls.index]
+    assert (calls["predicted"] == truth).mean() < 0.7
 
 
 def test_where_names_a_column(load):
