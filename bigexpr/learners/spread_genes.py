@@ -11,6 +11,8 @@ from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.gene_sums import GeneSums, map_gene_sums
 from bigexpr.learners.ridge_designs import apart_from, centred_covariates, orthonormal, reciprocals
 from bigexpr.outcomes.blocks import numbered
+from bigexpr.outcomes.outcome import Outcome
+from bigexpr.outcomes.survival import Survival
 
 T = TypeVar("T")
 
@@ -19,6 +21,7 @@ _FLOOR = 0.25  # added to each gene's variance, as a share of the median gene's
 # A study's shift of a gene is shared by all of its samples, and does not average out as noise does.
 _BETWEEN_STUDIES = 10.0
 _REFERENCE_EVERY = 3
+_POWER = 0.5  # halfway from the log-rank test's scores to Wilcoxon's
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +46,19 @@ class Adjustment:
         outcome = cohort.outcome.take(rows)
         roots = np.sqrt(outcome.weights(cohort.donors[rows]) * cohort.copies[rows])
         basis = orthonormal(nuisance[rows] * roots[:, None])
-        targets = outcome.targets(cohort.studies[rows])[:, 0] * roots
+        targets = _targets(outcome, cohort.studies[rows]) * roots
         return cls(rows, roots, basis, apart_from(basis, targets))
+
+
+def _targets(outcome: Outcome, studies: np.ndarray) -> np.ndarray:
+    """Survival's are Harrington and Fleming's (1982) rank scores. At a power of 0 those are the
+    martingale residuals, in which a few long survivors outweigh everybody else.
+    """
+    targets = outcome.targets(studies)[:, 0]
+    if not isinstance(outcome, Survival):
+        return targets
+    surviving = np.exp(targets - outcome.events)
+    return ((1 + _POWER * outcome.events) * surviving**_POWER - 1) / _POWER
 
 
 def nuisance_columns(cohort: Cohort) -> np.ndarray:

@@ -2,11 +2,12 @@
 
 Prognosis is usually spread thinly over many genes, so ridge on all of them is most of the model to
 begin with. Short lists take over as far as inner cross-validation shows that a few genes carry
-the signal. Survival is fitted through its martingale residuals, so every fit is least squares;
+the signal. Survival is fitted through its rank scores, so every fit is least squares;
 a Cox regression on the held-out scores then makes the result a log hazard ratio.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -53,9 +54,7 @@ class SpreadRidge(Learner):
         pool, lists, scores = _fit_lists(cohort, fits, evidence, self._longest(cohort))
 
         # Each fit's scores, less what its own samples' studies and covariates explain of them.
-        explained = np.stack(
-            [_regressed(s, nuisance, f) for s, f in zip(scores, fits, strict=True)]
-        )
+        explained = np.stack(list(map(partial(_regressed, nuisance), scores, fits)))
         held_out = np.empty(scores.shape[1:])
         for fit, rows in enumerate(~trainings[1:], start=1):
             held_out[rows] = scores[fit, rows] - nuisance[rows] @ explained[fit]
@@ -71,9 +70,7 @@ class SpreadRidge(Learner):
             effects += _effects(family, held_out @ mixed, trainings * whole.roots**2, nuisance)
         effects = effects[:, : covariates.shape[1]] / covariate_scales(cohort)
         totals = scores @ mixed + effects @ covariates.T
-        intercepts = np.array(
-            [_intercept(cohort, *pair) for pair in zip(totals, fits, strict=True)]
-        )
+        intercepts = np.array(list(map(partial(_intercept, cohort), totals, fits)))
 
         parts = (fitted.coefficients(pool, row) for fitted, row in zip(lists, shares, strict=True))
         weights = pool.unscaled(sum(parts, np.zeros(len(pool.genes))))
@@ -135,7 +132,7 @@ def _lengths(longest: int) -> list[int]:
     return [*(length for length in LENGTHS if 2 * length <= longest), longest]
 
 
-def _regressed(scores: np.ndarray, nuisance: np.ndarray, fit: Adjustment) -> np.ndarray:
+def _regressed(nuisance: np.ndarray, scores: np.ndarray, fit: Adjustment) -> np.ndarray:
     roots = fit.roots[:, None]
     return np.linalg.pinv(nuisance[fit.rows] * roots, 1e-9) @ (scores[fit.rows] * roots)
 
@@ -184,7 +181,7 @@ def _method(cohort: Cohort, pool: Pool, carried: np.ndarray, n_folds: int) -> st
     lengths = ", ".join(f"{length:,}" for length in _lengths(len(pool.genes)))
     shares = ", ".join(f"{share:.0%}" for share in carried / (carried.sum() or 1.0))
     return (
-        f"Ridge regressions{' of the martingale residuals' * is_survival} were fitted"
+        f"Ridge regressions{' of weighted log-rank scores' * is_survival} were fitted"
         f"{' within studies' * (cohort.n_studies > 1)} to the best {lengths} genes, and added up "
         f"in shares of {shares}. The shares, the penalties and the calibration"
         f"{' to a log hazard ratio' * is_survival} came from {n_folds}-fold cross-validation "
