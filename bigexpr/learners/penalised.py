@@ -6,9 +6,8 @@ import numpy as np
 
 from bigexpr import journal
 from bigexpr.cohort.cohort import Cohort
-from bigexpr.learners.fit import RecipeFit, Tuning
+from bigexpr.learners.fit import Tuning
 from bigexpr.learners.learner import Fit, Learner, Linear
-from bigexpr.learners.linear import LinearClassifier, softmax
 from bigexpr.learners.markers import screened_genes
 from bigexpr.learners.path import (
     Cox,
@@ -22,13 +21,11 @@ from bigexpr.learners.path import (
 )
 from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.survival import Survival
-from bigexpr.stats.splits import donor_folds
 
 N_FOLDS = 10
 # Most of a path's time goes on its overfitted tail. With many samples the deviance is a smooth
 # curve, and its least is soon known.
 _PATIENCE, _SHORT_PATIENCE, _MANY_SAMPLES = 10, 3, 2000
-_PANEL_L1_RATIO = 0.01
 
 
 @dataclass(frozen=True)
@@ -148,76 +145,3 @@ def _tuning(path: PathFit, family: Family, n_folds: int, step: int) -> Tuning:
         genes=path.genes,
         coefficients=for_every_class(path.coefficients, family),
     )
-
-
-def fit_penalised(
-    features: np.ndarray,
-    codes: np.ndarray,
-    donors: np.ndarray,
-    sequencing: bool,
-    seed: int,
-    max_genes: int | None,
-    l1_ratio: float,
-) -> RecipeFit:
-    folds = donor_folds(codes, donors, N_FOLDS, seed)
-    # With more samples than genes the path runs deep into overfitting, where most of its time goes.
-    patience = 15 if features.shape[0] > features.shape[1] else None
-    path = cross_validate_path(
-        Problem.of(features, Logistic(codes), l1_ratio=l1_ratio), folds, patience=patience
-    )
-    n_folds, chosen = int(folds.max()) + 1, path.index_1se
-    method = Path(l1_ratio)._method(path, Logistic(codes), n_folds, chosen)
-
-    final = path
-    if max_genes is not None and path.n_genes[chosen] > max_genes:
-        # Where the path has so few genes, it is shrunk too hard ever to call a small class.
-        first = _order_of_entry(path)[:max_genes]
-        panel = np.sort(path.genes[first])
-        final = cross_validate_path(
-            Problem.of(features[:, panel], Logistic(codes), l1_ratio=_PANEL_L1_RATIO), folds
-        )
-        final = replace(final, genes=panel[final.genes], deviations=path.deviations)
-        chosen = int(_entry_steps(path)[first].max())
-        method += (
-            f" As that has over {max_genes} genes, the first {max_genes} to enter the path"
-            f"{', for each class in turn,' * (path.intercepts.shape[1] > 1)} were "
-            "refitted by themselves, with a ridge-like penalty chosen in the same way."
-        )
-
-    classifier = _classifier(final)
-    tuning = _tuning(path, Logistic(codes), n_folds, path.index_1se)
-    stability = path.fold_shares[chosen, np.searchsorted(path.genes, classifier.genes)]
-    scores = _both(final.held_out_scores[final.index_1se].astype(float))
-    return RecipeFit(classifier, method, tuning, stability, softmax(scores))
-
-
-def _classifier(path: PathFit) -> LinearClassifier:
-    coefficients = _both(path.coefficients)[path.index_1se]
-    intercepts = _both(path.intercepts)[path.index_1se]
-    used = coefficients.any(axis=0)
-    genes = path.genes[used]
-    return LinearClassifier(
-        genes, coefficients.compress(used, axis=1), intercepts, path.deviations[genes], genes[:0]
-    )
-
-
-def _entry_steps(path: PathFit) -> np.ndarray:
-    return path.coefficients.any(axis=1).argmax(axis=0)
-
-
-def _order_of_entry(path: PathFit) -> np.ndarray:
-    """Positions among `path.genes`. Of those that enter together, the stronger comes first.
-
-    Classes take turns, or those that are easiest to tell would fill the panel.
-    """
-    sizes = np.abs(path.coefficients) * path.deviations[path.genes]
-    entry = _entry_steps(path)
-    on_entry = sizes[entry, :, np.arange(len(entry))]
-    order = np.lexsort([-on_entry.max(axis=1), entry])
-    owners = np.eye(sizes.shape[1], dtype=bool)[on_entry[order].argmax(axis=1)]
-    turns = owners.cumsum(axis=0)[owners]
-    return order[np.argsort(turns, kind="stable")]
-
-
-def _both(values: np.ndarray) -> np.ndarray:
-    return np.insert(values, 0, 0, axis=1) if values.shape[1] == 1 else values

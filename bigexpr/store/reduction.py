@@ -60,8 +60,9 @@ class Reduction:
             leaves = [[(values, rows)] for values, (_, rows) in pairs]
         held = delayed(self, traverse=False)
         level = [delayed(fold_leaf)(leaf, held) for leaf in leaves]
+        fan_in = 2 if self.adds_into else _FAN_IN  # so that few large results wait at once
         while len(level) > 1:
-            level = [delayed(_merge)(held, *branch) for branch in batched(level, _FAN_IN)]
+            level = [delayed(_merge)(held, *branch) for branch in batched(level, fan_in)]
         return level[0]
 
 

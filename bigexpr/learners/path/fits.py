@@ -101,7 +101,7 @@ class Fits:
         while len(fits):
             self._solve(fits, penalties, TOLERANCE)
             over = self._over(self._limits(penalties, going))
-            missed = np.setdiff1d(over, self._places, assume_unique=True)
+            missed = over[np.append(self._places, -1)[np.searchsorted(self._places, over)] != over]
             fits = np.unique(missed // self._fit_size)
             self._add(missed)
         self._problem.family.level(self._scores, self._weights)

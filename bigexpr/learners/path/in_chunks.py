@@ -9,6 +9,7 @@ No size here depends on the memory allowed, so neither does the path.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import add
 
 import numpy as np
@@ -19,13 +20,15 @@ from bigexpr.learners.path.design import Design, as_columns, with_everybody
 from bigexpr.learners.path.moments import power_sums
 from bigexpr.learners.path.problem import Problem
 from bigexpr.store.matrix import Matrix
+from bigexpr.store.sources import MOST_BLOCK_VALUES, Selected
 
 SPARE_GENES = (2000, 4000)  # held beyond those in play: between these, by `SPARE_VALUES`
 SPARE_VALUES = 2**27
 PASS_VALUES = 2**24  # rows × genes that one pass adds up, and rows × samples that it is sent
 GROWTH = 4  # a batch ends once the genes in play have grown so many times, lest much be wasted
 NEARNESS = 0.99  # what a gradient counts for, with each step that it lies further ahead
-_TILE_VALUES = 2**17
+_BLOCK_SAMPLES = 256  # products of far fewer at a time run at half the speed
+_TILE_VALUES = 2**18
 _SLOTS_A_TASK = 256
 
 
@@ -41,10 +44,10 @@ class InChunks(Design):
         crew: Crew,
         residuals: np.ndarray,
     ) -> None:
-        self._matrix, self._crew, n = matrix, crew, matrix.n_samples
+        self._matrix, self._crew, n = _in_large_blocks(matrix), crew, matrix.n_samples
         origin = matrix.take_samples(np.arange(1)).load().values[:, 0].astype(np.float32)
         by_sample = with_everybody(problem, weights)
-        sums, products = matrix.reduce_blocks(
+        sums, products = self._matrix.reduce_blocks(
             _first_look,
             _add_each,
             origin,
@@ -56,9 +59,9 @@ class InChunks(Design):
         super().__init__(problem, weights, allowed, origin, sums)
         self._n_classes = problem.family.n_scores
         self._n_spare = int(np.clip(SPARE_VALUES // n, *SPARE_GENES))
-        self._most_rows = PASS_VALUES // max(self.n_genes, n)
+        self._most_rows = max(PASS_VALUES // max(self.n_genes, n), 2 * len(products))
         self._batch: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-        self._most_in_play = 0
+        self._n_in_play = self._most_in_play = 0
         self._stuck = False
         sizes = self._sizes(products, np.arange(len(products)))
         # Each class of each fit has its turn, however weak its genes are.
@@ -83,6 +86,7 @@ class InChunks(Design):
     def trust(self, residuals: np.ndarray, limits: np.ndarray, in_play: np.ndarray) -> bool:
         rows = np.flatnonzero(np.isfinite(limits))
         self._batch.append((rows, residuals[rows, : self.n_samples], limits[rows]))
+        self._n_in_play = len(in_play)
         n_rows = sum(len(rows) for rows, _, _ in self._batch)
         return n_rows + len(rows) <= self._most_rows and len(in_play) <= self._most_in_play
 
@@ -118,9 +122,8 @@ class InChunks(Design):
         return len(batch) - n_exact
 
     def refill(self, in_play: np.ndarray) -> None:
-        n_in_play = len(in_play)
-        grown = max(GROWTH * n_in_play, self._n_spare // GROWTH**2)
-        self._most_in_play = min(grown, n_in_play + self._n_spare // 2)
+        grown = max(GROWTH * self._n_in_play, self._n_spare // GROWTH**2)
+        self._most_in_play = min(grown, len(in_play) + self._n_spare // 2)
         if self._priorities is None:
             return
         # After a batch that got nowhere nothing is let go, so the path cannot go round in circles.
@@ -151,6 +154,13 @@ class InChunks(Design):
         ):
             self.columns[slots, start : start + part.shape[1]] = part
             start += part.shape[1]
+
+
+def _in_large_blocks(matrix: Matrix) -> Matrix:
+    source = Selected(matrix.source, np.arange(matrix.n_samples), None)
+    wanted = min(_BLOCK_SAMPLES, MOST_BLOCK_VALUES // matrix.n_genes)
+    source.block_samples = max(source.block_samples, wanted)
+    return replace(matrix, values=source)
 
 
 def _products(
