@@ -37,7 +37,7 @@ from bigexpr.locations import Location
 from bigexpr.store.dataset import from_dataset
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.part import Part
-from bigexpr.store.reading import is_store, open_store
+from bigexpr.store.reading import is_store, open_part
 from bigexpr.store.unit import RANKS, Unit
 
 Genes: TypeAlias = Literal["shared", "all", "stored"] | pd.DataFrame
@@ -257,16 +257,12 @@ def _spelled_out(data: Any, reading: Reading) -> list[tuple[int, Any]]:
         if not isinstance(item, str | os.PathLike):
             items = [item]
         elif is_store(item):
-            items = [_stored(item)]
+            items = [open_part(item)]
         else:
             files = files_of(os.fspath(item), side_files)
-            items = [_stored(f) if f.endswith("/") and is_store(f) else f for f in files]
+            items = [open_part(f) if f.endswith("/") and is_store(f) else f for f in files]
         inputs += [(place, own) for own in items]
     return inputs
-
-
-def _stored(location: Location) -> Part:
-    return Part.of(open_store(location), locations.shown(location))
 
 
 def _read(

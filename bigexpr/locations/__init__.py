@@ -70,17 +70,21 @@ def filesystem(location: Location) -> tuple[Any, str]:
             f"Leave the credentials out of {shown(text)}. They are taken from AWS_ACCESS_KEY_ID "
             "and AWS_SECRET_ACCESS_KEY, from ~/.aws, or from the machine's role."
         )
-    options = {}
-    if is_web(text):
-        from bigexpr.locations import web
-
-        options["get_client"] = web.session
     try:
         # A remembered listing would hide what workers and other runs have written since.
-        return fsspec.url_to_fs(text, use_listings_cache=False, **options)
+        return fsspec.url_to_fs(text, use_listings_cache=False, **_storage_options(text))
     except (ImportError, ValueError) as error:
         advice = "Install bigexpr[s3]." if text.startswith("s3://") else str(error)
         raise InputError(f"Cannot reach {shown(text)}. {without_credentials(advice)}") from None
+
+
+def _storage_options(location: Location) -> dict[str, Any]:
+    """What fsspec needs to reach it, beside the environment."""
+    if not is_web(location):
+        return {}
+    from bigexpr.locations import web
+
+    return {"get_client": web.session}
 
 
 def is_access_error(error: BaseException) -> bool:
@@ -125,7 +129,7 @@ def holds(folder: Location, *names: str) -> bool:
     def is_there(name: str) -> bool:
         # Without leave to list, a missing object is "forbidden". Opening will tell which it is.
         with suppress(PermissionError):
-            if not is_web(folder) or not name.endswith(("zarr.json", ".zgroup")):
+            if not is_web(folder) or not name.endswith(("zarr.json", ".zgroup", ".zarray")):
                 return system.exists(join(path, name))
             # Some servers answer under any path, so Zarr's files are known by their content.
             with suppress(FileNotFoundError), system.open(join(path, name), block_size=0) as file:

@@ -15,8 +15,6 @@ from bigexpr import locations
 from bigexpr.errors import InputError
 from bigexpr.store.sources import MOST_BLOCK_VALUES, Source, split_by
 
-# A gene's samples lie side by side and unshuffled, so that its zeros make runs.
-BLOSC = {"cname": "lz4", "clevel": 1, "shuffle": "noshuffle"}
 _CHUNK_VALUES = 2**18
 _CHUNK_SAMPLES = 64
 # The CRC-32C of any bytes followed by their own.

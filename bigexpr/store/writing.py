@@ -8,7 +8,7 @@ import pandas as pd
 from bigexpr import cluster, journal, locations, outputs
 from bigexpr.locations import Location
 from bigexpr.store import layout
-from bigexpr.store.chunks import BLOSC, Chunks, chunk_shape
+from bigexpr.store.chunks import Chunks, chunk_shape
 from bigexpr.store.matrix import Matrix, with_progress
 from bigexpr.store.sources import Source
 
@@ -64,7 +64,7 @@ def finish_store(matrix: Matrix, chunks: Chunks, attributes: dict[str, Any] | No
     root = unit_attributes(matrix) | {"columns": [[name, *rest] for name, rest in arrays.items()]}
     files: dict[str, Any] = {}
     group = zarr.create_group(files, attributes=root | (attributes or {}))
-    codecs = [BloscCodec(**BLOSC), Crc32cCodec()]  # type: ignore[arg-type]
+    codecs = [BloscCodec(**layout.BLOSC), Crc32cCodec()]  # type: ignore[arg-type]
     # The CF convention separates coordinates by spaces, so such a name is a plain variable.
     coordinates = " ".join(name for name in arrays if len(name.split()) == 1)
     group.create_array(

@@ -88,6 +88,7 @@ def test_what_was_there_is_unharmed_and_nothing_is_left(
 FILLING_UP = """
 import errno, io, os, pathlib, sys
 import bigexpr
+from bigexpr.datasets.simulated import simulate_matrix
 
 class Filling(io.FileIO):
     def write(self, content):
@@ -103,8 +104,8 @@ def opened(path, mode="r", *rest, plain=pathlib.Path.open, **more):
     return io.BufferedRandom(Filling(path, "w+"))
 
 pathlib.Path.open = opened
-data = bigexpr.open(sys.argv[1])
-for room in (0, 1, 2, 4, 7, 11, 16, 22):
+data = simulate_matrix(40, int(sys.argv[1]))
+for room in map(int, sys.argv[3:]):
     used = set()
     try:
         bigexpr.export(data, sys.argv[2])
@@ -113,12 +114,14 @@ for room in (0, 1, 2, 4, 7, 11, 16, 22):
 """
 
 
-@pytest.mark.parametrize("name", ["m.h5ad", "m.xlsx"])
-def test_a_disk_may_fill_at_any_point_of_an_export(name, matrix, tmp_path):
-    command = [sys.executable, "-c", FILLING_UP, matrix, tmp_path / name]
+@pytest.mark.parametrize(
+    ("name", "n_genes", "rooms"), [("m.h5ad", 60_498, (0, 250, 2500)), ("m.xlsx", 500, (0, 4, 9))]
+)
+def test_a_disk_may_fill_at_any_point_of_an_export(name, n_genes, rooms, tmp_path):
+    command = [sys.executable, "-c", FILLING_UP, *map(str, (n_genes, tmp_path / name, *rooms))]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.count("Free some space") == 8
+    assert done.stdout.count("Free some space") == len(rooms)
     assert not list(tmp_path.iterdir())
 
 

@@ -125,7 +125,7 @@ def test_newer_and_unfinished_stores_are_refused(store):
 def test_altered_metadata_are_refused(change, store):
     about = store / "expression" / "zarr.json"
     about.write_text(json.dumps(json.loads(about.read_text()) | change))
-    with pytest.raises(InputError, match="not as bigexpr wrote it"):
+    with pytest.raises(InputError, match="metadata is damaged"):
         bigexpr.open(store)
 
 
