@@ -56,9 +56,15 @@ def long_grid(table: Columns, column: str | None) -> Grid | None:
     """The matrix, or None if the table is not long."""
     headings, roles = table.headings, table.roles
     measured = {headings[at]: at for at in roles.values[:_MOST_COLUMNS] if is_measure(headings[at])}
+    labels = [roles.ids, *roles.annotation]
+    keyed = all(any(heads(headings[at]) for at in labels) for heads in (heads_genes, heads_samples))
     if len(roles.values) == 1:
         measured = {headings[roles.values[0]]: roles.values[0]}
-    labels = [roles.ids, *roles.annotation]
+    elif keyed and not measured and len(headings) <= _MOST_COLUMNS:
+        # What describes a gene or a sample repeats, and the values seldom do.
+        variety = pd.DataFrame(table.numbers(roles.values), columns=roles.values).nunique()
+        asked = [at for at in roles.values if headings[at] == column]
+        measured = {headings[at]: at for at in asked or [variety.idxmax()]}
     if not measured or len(headings) > _MOST_COLUMNS:
         return None
     # Most files of one sample show by their headings that no column names samples.

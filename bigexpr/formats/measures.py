@@ -6,8 +6,8 @@ from collections.abc import Iterable
 _SPACE = r"[\s._:-]*"
 # In the order in which they are preferred. A bare sample name counts as the signal.
 _KINDS = {
-    "counts": r"((raw|read|expected|est|fragment|unique|gene) )*(counts?|reads)|num reads"
-    r"|unstranded|stranded (first|second)",
+    "counts": r"((raw|read|expected|est|fragment|total|unique|gene|exon) )*(counts?|reads)"
+    r"|num reads|unstranded|stranded (first|second)",
     "signal": r"|((avg|raw) )?(signal|intensity)|values?|expr(ession)?|abundance|raw",
     "tpm": r"[np]?tpm( unstranded)?",
     "fpkm": r"[fr]pkm( uq)?( unstranded)?",

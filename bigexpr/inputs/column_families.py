@@ -2,17 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain, takewhile
+from operator import eq
 
 from bigexpr.errors import InputError, suggest
 from bigexpr.formats.grid import Columns
 from bigexpr.formats.measures import main_measure, split_measure, unit_of
-from bigexpr.inputs.resemblance import value_kind
+from bigexpr.inputs.resemblance import is_rescaling, value_kind
 
 _PROBED, _MOST_FAMILIES = 40, 8
 _AFFIXES = (
     re.compile(r"(?P<sample>.+)[\s._:-]+(?P<affix>[^\W_]+)"),
     re.compile(r"(?P<affix>[^\W_]+)[\s._:-]+(?P<sample>.+)"),
 )
+# These may as well name a condition: normal tissue, a coronavirus, uncooked.
+_TWO_MEANINGS = {"norm", "cov", "raw", "call"}
+_SEPARATORS = " ._:-"
 _KINDS = ("whole", "positive", "signed", "share")
 
 # For each measure, the sample at each of its columns.
@@ -26,6 +32,8 @@ def choose_family(
     headings = {at: table.headings[at] for at in values}
     families = _by_measure(table, headings, column)
     main = main_measure(families) if families else ""
+    if column is None:
+        families = _without_conditions(table, families, main)
     if not families and (families := _by_values(table, headings)):
         main = next(iter(families))
     if not families:
@@ -84,27 +92,30 @@ def _by_measure(table: Columns, headings: dict[int, str], column: str | None) ->
     return shared
 
 
+def _without_conditions(table: Columns, families: Families, main: str) -> Families:
+    """Where a word has two meanings, the values must show that it is a measure."""
+    kept = dict(families)
+    for measure in families.keys() - {main}:
+        if _TWO_MEANINGS & {measure.lower(), main.lower()}:
+            places = {name: at for at, name in families[main].items()}
+            pairs = ([at, places[name]] for at, name in families[measure].items() if name in places)
+            numbers = table.numbers(pair) if (pair := next(pairs, None)) else None
+            if numbers is None or not (
+                len({*map(value_kind, numbers.T)}) > 1 or is_rescaling(numbers)
+            ):
+                del kept[measure]
+    return kept if len(kept) > 1 else {}
+
+
 def _by_values(table: Columns, headings: dict[int, str]) -> Families:
     """Families under words that are not known as measures, the main one first.
 
     P1_tumour and P1_normal are named like that too, so their numbers must differ in kind.
     """
-    names = set(headings.values())
-    for pattern in _AFFIXES:
-        families: Families = defaultdict(dict)
-        split = {at: pattern.fullmatch(name) for at, name in headings.items()}
-        stems = {found["sample"] for found in split.values() if found} & names
-        for at, found in split.items():
-            if found and headings[at] not in stems:
-                families[found["affix"]][at] = found["sample"]
-            elif headings[at] in stems:
-                families[""][at] = headings[at]
-        families = {affix: family for affix, family in families.items() if len(family) > 1}
-        samples = {frozenset(family.values()) for family in families.values()}
-        if not 1 < len(families) <= _MOST_FAMILIES or len(samples) > 1:
-            continue
+    for families in chain(_by_affix(headings), _by_place(headings)):
         firsts = {affix: list(family)[:3] for affix, family in families.items()}
-        kinds = {a: set(map(value_kind, table.numbers(ats).T)) for a, ats in firsts.items()}
+        numbers = iter(table.numbers([at for own in firsts.values() for at in own]).T)
+        kinds = {affix: {value_kind(next(numbers)) for _ in own} for affix, own in firsts.items()}
         if all(len(own) == 1 for own in kinds.values()):
             ranks = {affix: _KINDS.index(own.pop()) for affix, own in kinds.items()}
             first, second, *_ = order = sorted(ranks, key=ranks.__getitem__)
@@ -112,3 +123,44 @@ def _by_values(table: Columns, headings: dict[int, str]) -> Families:
             if ranks[first] != ranks[second] and (ranks[first], ranks[second]) != (1, 2):
                 return {affix: families[affix] for affix in order}
     return {}
+
+
+def _by_affix(headings: dict[int, str]) -> Iterator[Families]:
+    """The same names, each under several first or last words."""
+    names = set(headings.values())
+    for pattern in _AFFIXES:
+        families: Families = defaultdict(dict)
+        split = {at: pattern.fullmatch(name) for at, name in headings.items()}
+        stems = {found["sample"] for found in split.values() if found} & names
+        for at, found in split.items():
+            if headings[at] in stems:
+                families[""][at] = headings[at]
+            elif found:
+                families[found["affix"]][at] = found["sample"]
+        families = {affix: family for affix, family in families.items() if len(family) > 1}
+        samples = {frozenset(family.values()) for family in families.values()}
+        if 1 < len(families) <= _MOST_FAMILIES and len(samples) == 1:
+            yield families
+
+
+def _by_place(headings: dict[int, str]) -> Iterator[Families]:
+    """Two columns for each sample, adjacent or in two blocks, whose names start or end alike."""
+    places, half = list(headings), len(headings) // 2
+    if half < 2 or len(places) % 2:
+        return
+    for one, other in ((places[:half], places[half:]), (places[::2], places[1::2])):
+        for way in (1, -1):
+            names = [[headings[at][::way] for at in own] for own in (one, other)]
+            shared = sum(takewhile(bool, map(eq, names[0][0], names[1][0])))
+            ends = [own[0][shared:] for own in names]
+            stems = [name.removesuffix(ends[0]) for name in names[0]]
+            if shared and all(
+                [stem + end for stem in stems] == own for end, own in zip(ends, names, strict=True)
+            ):
+                samples = [stem[::way].strip(_SEPARATORS) for stem in stems]
+                words = [end[::way].strip(_SEPARATORS) for end in ends] if any(ends) else ["1", "2"]
+                if len(set(samples)) == half and words[0] != words[1]:
+                    yield {
+                        w: dict(zip(own, samples, strict=True))
+                        for w, own in zip(words, (one, other), strict=True)
+                    }

@@ -50,6 +50,11 @@ def value_kind(column: np.ndarray) -> str:
     return "signed" if shape.negative else "share" if np.nanmax(column) <= 1 else "positive"
 
 
+def is_rescaling(pair: np.ndarray) -> bool:
+    """Whether two columns put the genes in one order, as no two samples do."""
+    return len(pair) < _LEAST_ROWS or bool(_correlations(pair)[0, 1] > 0.999)
+
+
 def _correlations(values: np.ndarray) -> np.ndarray:
     ranks = pd.DataFrame(values).rank(pct=True)
     centred = (ranks - ranks.mean()).fillna(0).to_numpy()
@@ -68,30 +73,32 @@ def judge(values: np.ndarray, sure: np.ndarray, suspect: np.ndarray) -> list[Ver
     totals = _totals(values, sure, suspect)
     verdicts = [Verdict.APART if is_total else Verdict.SAMPLE for is_total in totals]
     group = _group(alike, sure, suspect | totals)
-    if len(group) < 2:
+    if not len(group):
         return verdicts
     within = alike[np.ix_(group, group)][np.triu_indices(len(group), 1)]
-    usual = float(np.quantile(within, 0.75))
+    usual = float(np.quantile(within, 0.75)) if len(within) else 0
     # Over few genes, columns of noise resemble each other by chance.
     together = usual > max(_ALIKE, 4 / np.sqrt(len(values) * min(len(group), 4)))
     is_centred = all(shapes[at].negative > 0.2 for at in group)
     for at in np.flatnonzero(~sure & ~totals):
-        peers = group[group != at]
-        own, theirs = shapes[at], [shapes[peer] for peer in peers]
-        unlike = (
-            together and np.median(alike[at, peers]) < usual / 2 and alike[at, peers].max() < usual
-        )
+        if len(peers := group[group != at]) < 2 - suspect[at]:
+            continue
+        own, theirs, near = shapes[at], [shapes[peer] for peer in peers], alike[at, peers]
+        unlike = together and np.median(near) < usual / 2 and near.max() < usual
         other_kind = _of_another_kind(own, theirs)
         foreign = other_kind or _of_another_scale(own, theirs)
-        if suspect[at] and (unlike or foreign):
-            verdicts[at] = Verdict.APART
-        elif len(peers) < 2:
-            continue
-        elif unlike and foreign and not _is_failed_library(own, theirs):
-            verdicts[at] = Verdict.APART
+        failed = _is_failed_library(own, theirs)
+        if suspect[at]:
+            is_apart = (
+                unlike or (foreign and not failed) or _is_extreme(values[:, at], values[:, peers])
+            )
+        else:
+            is_apart = unlike and foreign and not failed
+        flat = together and not failed and own.spread < min(each.spread for each in theirs) / 3
         # Log ratios are centred on each gene, so that samples need not resemble each other.
-        elif other_kind or ((unlike or (foreign and not together)) and not is_centred):
-            verdicts[at] = Verdict.DOUBTFUL
+        odd = (unlike or flat or (foreign and not together)) and not is_centred
+        if is_apart or odd or other_kind:
+            verdicts[at] = Verdict.APART if is_apart else Verdict.DOUBTFUL
     return verdicts
 
 
@@ -115,9 +122,9 @@ def _of_another_scale(own: Shape, theirs: list[Shape]) -> bool:
     highs = [shape.high for shape in theirs]
     return (
         not min(highs) / 5 <= own.high <= max(highs) * 5
-        or own.spread < min(shape.spread for shape in theirs) / 3
+        or own.spread < min(shape.spread for shape in theirs) / 2
         or (own.is_sorted and not any(shape.is_sorted for shape in theirs))
-        or (not own.zeros and min(shape.zeros for shape in theirs) > 0.1)
+        or (not own.zeros and min(shape.zeros for shape in theirs) > 0.05)
     )
 
 
@@ -125,6 +132,12 @@ def _is_failed_library(own: Shape, theirs: list[Shape]) -> bool:
     """Few reads leave more zeros than the other samples have, in numbers of the same kind."""
     emptier = own.zeros > min(shape.zeros for shape in theirs)
     return emptier and not own.is_sorted and not _of_another_kind(own, theirs)
+
+
+def _is_extreme(column: np.ndarray, others: np.ndarray) -> bool:
+    ends = others.min(axis=1), others.max(axis=1)
+    differ = ends[0] < ends[1]
+    return any((column == end)[differ].sum() > 0.8 * differ.sum() for end in ends)
 
 
 def _totals(values: np.ndarray, sure: np.ndarray, suspect: np.ndarray) -> np.ndarray:

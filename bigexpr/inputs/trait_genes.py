@@ -40,17 +40,12 @@ def without_traits(matrix: Matrix, samples: pd.DataFrame, named: Collection[str]
             cells = None if column is None else matrix.samples[column].to_numpy()[probed]
             if cells is None or mentions_trait(ids[at]) or _codes(numbers[:, None], cells)[0]:
                 traits.append(at)
-    # A second coding of the label stands where the first did.
-    for key in set(map(heading_key, named)) & {
-        *map(heading_key, own_columns),
-        *(heading_key(ids[at]) for at in traits),
-    }:
-        if matrix.in_memory and matrix.n_samples >= _LEAST_SAMPLES:
-            row = next((at for at in traits if heading_key(ids[at]) == key), None)
-            cells = matrix.samples[columns[key]].to_numpy() if row is None else _row(matrix, row)
-            few = _spread(cells, _LEAST_SAMPLES)
-            likely = np.flatnonzero(_codes(matrix.values.T[few], cells[few]))
-            traits += list(likely[_codes(matrix.values[likely].T, cells)])
+    # A second coding of the label stands where the first did. A store is searched only then.
+    found = {heading_key(ids[at]): at for at in traits}
+    beside = set(map(heading_key, own_columns)) if matrix.in_memory else set()
+    for key in set(map(heading_key, named)) & {*found, *beside}:
+        cells = _row(matrix, found[key]) if key in found else samples[columns[key]].to_numpy()
+        traits += _codings(matrix, cells)
     traits = sorted(set(traits))
     if not traits or len(traits) == len(ids):
         return matrix
@@ -58,6 +53,16 @@ def without_traits(matrix: Matrix, samples: pd.DataFrame, named: Collection[str]
     new = {ids[at]: _row(matrix, at) for at in traits if heading_key(ids[at]) not in columns}
     genes = matrix.take_genes(np.delete(np.arange(len(ids)), traits))
     return replace(genes, samples=matrix.samples.assign(**new))
+
+
+def _codings(matrix: Matrix, cells: np.ndarray) -> list[int]:
+    """The genes that say what the cells say."""
+    if len(few := _spread(cells, _LEAST_SAMPLES)) < _LEAST_SAMPLES:
+        return []
+    likely = np.flatnonzero(_codes(matrix.source.read(few), cells[few]))
+    if not len(likely):
+        return []
+    return likely[_codes(matrix.source.read(np.arange(len(cells)), likely), cells)].tolist()
 
 
 def _spread(cells: np.ndarray, number: int) -> np.ndarray:

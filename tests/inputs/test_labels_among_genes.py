@@ -117,7 +117,7 @@ def test_a_column_of_the_sheet_is_no_gene_unless_its_values_differ(turned, load)
 
 
 def test_a_store_gives_up_a_label_that_it_holds_as_a_gene(tmp_path):
-    frame = table("human").assign(PCR=LABEL).T.rename_axis("gene")
+    frame = table("human").assign(PCR=LABEL, RD=1 - LABEL).T.rename_axis("gene")
     bigexpr.convert(frame, tmp_path / "store", unit="normalized")
     matrix = load_matrix(tmp_path / "store", Reading(named_columns=("PCR",)))
     assert_only_genes(matrix.load(), table("human"), PCR=LABEL)

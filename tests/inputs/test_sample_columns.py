@@ -53,6 +53,7 @@ def assert_is(matrix, frame):
         {"CI.L": noise("normal", -1, 1), "CI.R": noise("normal", 1, 1), "t": noise("normal", 0, 1)},
         {"logFC_1": noise("normal", 0, 1), "logFC_2": noise("normal", 0, 2)},
         {"Summe": counts().sum(axis=1), "Mittel": counts().iloc[:, :2].mean(axis=1)},
+        {"Max": counts().max(axis=1)},
         {"median_WT": counts().iloc[:, :3].median(axis=1)},
     ],
     ids=lambda extra: next(iter(extra)),
@@ -111,6 +112,9 @@ def test_results_without_samples_are_refused(names, load):
         ("{}", "{} (normalized counts)", "normalized counts"),
         ("{}_roh", "{}_skaliert", "skaliert"),
         ("{}", "{}.1", "1"),
+        ("{}Counts", "{}RPKM", "RPKM"),
+        ("{}_as_read", "{}_tmm_scaled", "tmm_scaled"),
+        ("{}_raw", "{}_norm", "norm"),
     ],
 )
 def test_of_several_columns_a_sample_the_counts_are_read(main, other, column, load):
@@ -124,8 +128,12 @@ def test_of_several_columns_a_sample_the_counts_are_read(main, other, column, lo
         load(frame, column="signal")
 
 
-def test_pairs_of_samples_are_not_taken_for_measures(load):
-    frame = counts(["P1_tumour", "P1_normal", "P2_tumour", "P2_normal"])
+@pytest.mark.parametrize(
+    "names",
+    ["P1_tumour P1_normal P2_tumour P2_normal", "P1 P1_CoV P2 P2_CoV", "0_min 30_min FC_1 SD_x"],
+)
+def test_conditions_are_not_taken_for_measures(names, load):
+    frame = counts(names.split())
     assert_is(load(frame), frame)
 
 
@@ -190,6 +198,20 @@ def test_a_long_table_in_another_order_with_a_misspelt_sample(read, told):
 def test_one_sample_whose_annotation_repeats_is_not_long(top, read):
     rows = "".join(f"t{n},g{n // 4},k{n % 3},{n}\n" for n in range(40))
     assert read(f"{top}\n{rows}").values.shape == (40, 1)
+
+
+def test_a_long_table_with_unknown_values_and_numbers_about_samples(load):
+    long = counts().rename_axis(columns="patient").stack().rename("y").reset_index()
+    long.insert(0, "weight", long["patient"].str.len() * 10.5)
+    assert_is(matrix := load(long), counts())
+    assert matrix.samples["weight"]["liver"] == "52.5"
+
+
+def test_one_sample_beside_statistics(load):
+    frame = counts(["liver"])
+    assert_is(
+        load(frame.assign(gc_pct=noise("uniform", 30, 70), stat=noise("normal", 0, 1))), frame
+    )
 
 
 def test_a_misspelt_column_is_refused(read):
