@@ -23,6 +23,9 @@ _VAGUE = {".", "-", "?", "none", "unknown", "missing", "nd"}
 _BETWEEN_POOLED = re.compile(r", |; ?|(?<!\d),|,(?!\d)")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_PLAINLY_GROUPED = re.compile(
+    r"[+-]?[1-9]\d{0,2}(?:(?:[ ']\d{3})+(?:[.,]\d+)?|(?:\.\d{3})+(?:,\d+|\.\d{3}))"
+)
 _SHOWS_THOUSANDS = re.compile(r"\.|,.*,|^[+-]?\d{3}$")
 _NORMAL = re.compile(r"(?<!ab)(?<!un)(?<!no[nt][ _-])(?<!non)(normal|healthy|control|ctrl)(?!l|iz)")
 
@@ -69,7 +72,7 @@ def numbers(cells: Iterable[str], column: str, option: str) -> np.ndarray:
     [61.5, nan, 40.0]
     """
     cells = list(cells)
-    texts = {cell: folded(cell).replace("−", "-") for cell in dict.fromkeys(cells)}
+    texts = {cell: _ungrouped(folded(cell)) for cell in dict.fromkeys(cells)}
     texts = {cell: t for cell, t in texts.items() if t not in _MISSING and t not in _VAGUE}
     with_comma = [text for text in texts.values() if "," in text]
     grouped = all(map(_GROUPED.fullmatch, with_comma))
@@ -89,6 +92,15 @@ def numbers(cells: Iterable[str], column: str, option: str) -> np.ndarray:
             "decimals or thousands. Write decimals with a point, and thousands with no mark."
         )
     return np.array([values.get(cell, np.nan) for cell in cells], dtype=float)
+
+
+def _ungrouped(text: str) -> str:
+    """In ASCII, and without the marks between thousands that cannot be decimal marks."""
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if not _PLAINLY_GROUPED.fullmatch(text):
+        return text
+    spaced = " " in text or "'" in text
+    return re.sub(r"[ ']" if spaced else r"\.", "", text)
 
 
 def known_cells(cells: np.ndarray) -> np.ndarray:
