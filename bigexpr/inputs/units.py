@@ -28,7 +28,7 @@ def settle_units(
     evidence = list(map(_evidence, parts))
     units = []
     for part, seen, text in zip(parts, evidence, declared, strict=True):
-        if part.findings is not None and text != "normalized":
+        if not _was_checked(part) and (text or str(part.unit)) != "normalized":
             probed = part.samples.index[inference.probed_samples(len(part.samples))]
             checks.require_one_scale(seen, probed[seen.samples], part.name)
         units.append(_checked(text, part, seen, for_all) if text else _shown(part, seen, in_doubt))
@@ -115,11 +115,15 @@ def _assumable(unit: Unit | None, evidence: Evidence) -> bool:
 def _evidence(part: Part) -> Evidence:
     source = source_of(part.values)
     probed = inference.probed_samples(source.shape[1])
+    # A store's unit was checked when it was made. Its first chunks show any later change.
+    values = source.read(np.arange(len(probed)) if _was_checked(part) else probed)
     if part.findings is None:
-        # A store's unit was checked when it was made. Its first chunks show any later change.
-        return Evidence.of(source.read(probed if part.unit is None else np.arange(len(probed))))
-    values = source.read(probed)
+        return Evidence.of(values)
     return Evidence.of(values, part.findings.lowest, part.findings.highest)
+
+
+def _was_checked(part: Part) -> bool:
+    return part.unit is not None and part.findings is None and not part.may_be_stale
 
 
 def _named_unit(part: Part) -> Unit | None:

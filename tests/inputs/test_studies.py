@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import rankdata
 
 import bigexpr
-from bigexpr import InputError
+from bigexpr import InputError, cluster
 from bigexpr.cohort.health import usable_samples
 from bigexpr.inputs import human
 from bigexpr.inputs.gene_names import annotated
@@ -257,3 +257,12 @@ def test_a_model_of_counts_is_shared_with_an_array_by_its_own_gene_table():
     result = bigexpr.train(counts(ensembl, names), genes=probes, shared_with=spots, **how)
     assert set(result.model.frozen.genes["symbol"]) <= set(symbols[50:])
     assert len(bigexpr.predict(result.model, spots, genes=probes).predictions) == 2
+
+
+def test_joined_stores_are_ranked_on_workers_as_in_memory(tmp_path):
+    data = [counts(GENES, "abc"), array(GENES[100:], "de")]
+    stores = [tmp_path / "reads.zarr", tmp_path / "spots.zarr"]
+    for frame, store in zip(data, stores, strict=True):
+        bigexpr.convert(frame, store)
+    with cluster.connect(None, 1, None):
+        np.testing.assert_array_equal(table(load_matrix(stores)), table(load_matrix(data)))
