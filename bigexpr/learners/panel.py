@@ -13,12 +13,13 @@ from bigexpr.steps.filling import Fill
 from bigexpr.steps.levelling import Level
 from bigexpr.steps.panel_scaling import PanelScale
 from bigexpr.steps.ranking import RANKS, Rank
-from bigexpr.steps.step import Block, FrozenStep, Progress, apply_steps, fit_steps
+from bigexpr.steps.step import Block, FrozenStep, Progress, apply_steps, fit_steps, group_moments
 
 N_FOLDS = 5
 SIZES = (2, 5, 10, 20, 50)
 _SPARE_GENES = 10
 _LEAST_TRUST = 1e-3
+_Candidates = tuple[np.ndarray, np.ndarray]  # a learner's best genes in order, and steady ones
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ def fit_panel(learner: Learner, cohort: Cohort, n_genes: int, seed: int) -> Pane
     """The genes are chosen again in each inner fold, which shows how far to trust their scores."""
     trainings = _trainings(cohort, seed)
     whole = np.ones((1, len(cohort)), bool)
-    lists = learner.best_genes(cohort, np.vstack([whole, trainings]), n_genes + _SPARE_GENES)
-    few, own, *others = _on_listed(cohort, lists)
+    read, (own, *others) = _candidates(learner, cohort, np.vstack([whole, trainings]), n_genes)
+    few = cohort.on(cohort.matrix.take_genes(read).load())
     panel = _fit_alone(few, own, n_genes, seed)
     held_out = _held_out(n_genes, few, trainings, others, seed)
     linear, blind = panel.fit.predictor, _blind(cohort)
@@ -59,7 +60,7 @@ def fit_panel(learner: Learner, cohort: Cohort, n_genes: int, seed: int) -> Pane
     intercepts = blind - slopes @ covariates.mean(axis=0)
     base = intercepts + covariates @ slopes.T
     trust = _trust(cohort, base, held_out - base)
-    genes = np.unique(np.concatenate(lists))[panel.genes]
+    genes = read[panel.genes]
     linear = replace(
         linear,
         genes=linear.genes if panel.levels else genes[linear.genes],
@@ -82,11 +83,9 @@ def fit_panel(learner: Learner, cohort: Cohort, n_genes: int, seed: int) -> Pane
 def panel_curve(learner: Learner, cohort: Cohort, seed: int) -> pd.DataFrame:
     """`genes`, then the outcome's measures for a panel of that size: means over inner folds."""
     trainings = _trainings(cohort, seed)
-    few, *lists = _on_listed(
-        cohort, learner.best_genes(cohort, trainings, SIZES[-1] + _SPARE_GENES)
-    )
-    rows = []
-    sizes = sorted({min(size, max(map(len, lists), default=0)) for size in SIZES} - {0})
+    read, lists = _candidates(learner, cohort, trainings, SIZES[-1])
+    few, rows = cohort.on(cohort.matrix.take_genes(read).load()), []
+    sizes = sorted({min(size, len(read)) for size in SIZES})
     for size, scores in zip(
         sizes, cluster.map_threads(_held_out, sizes, few, trainings, lists, seed), strict=True
     ):
@@ -101,11 +100,25 @@ def _trainings(cohort: Cohort, seed: int) -> np.ndarray:
     return folds != np.unique(folds)[:, None]
 
 
-def _on_listed(cohort: Cohort, lists: list[np.ndarray]) -> list:
-    """The cohort on the genes of any list, in memory, and then each list's positions in it."""
-    genes = np.unique(np.concatenate(lists))
-    few = cohort.on(cohort.matrix.take_genes(genes).load())
-    return [few, *(np.searchsorted(genes, own) for own in lists)]
+def _candidates(
+    learner: Learner, cohort: Cohort, trainings: np.ndarray, n_genes: int
+) -> tuple[np.ndarray, list[_Candidates]]:
+    """The genes that any fit may want, and each fit's candidates as positions among them."""
+    lists = learner.best_genes(cohort, trainings, n_genes + _SPARE_GENES)
+    # Well-measured genes that vary least. That is a fact of the values, whatever the outcome.
+    moments = group_moments(cohort)
+    means, deviations = moments.pooled_means(), moments.pooled_deviations()
+    bright = np.flatnonzero((means >= np.median(means)) & (deviations > 0))
+    spreads = deviations[bright] / (
+        1 if cohort.matrix.unit.is_log else np.maximum(np.abs(means[bright]), 1)
+    )
+    steady = bright[np.argsort(spreads.astype(np.float32), kind="stable")[: _other_way(n_genes)]]
+    read = np.unique(np.concatenate([*lists, steady]))
+    return read, [(np.searchsorted(read, own), np.searchsorted(read, steady)) for own in lists]
+
+
+def _other_way(n_genes: int) -> int:
+    return max(n_genes // 3, 1)
 
 
 def _blind(cohort: Cohort) -> np.ndarray:
@@ -114,20 +127,20 @@ def _blind(cohort: Cohort) -> np.ndarray:
 
 
 def _held_out(
-    n_genes: int, cohort: Cohort, trainings: np.ndarray, lists: list[np.ndarray], seed: int
+    n_genes: int, cohort: Cohort, trainings: np.ndarray, lists: list[_Candidates], seed: int
 ) -> np.ndarray:
     scores = np.tile(_blind(cohort), (len(cohort), 1))
     for rows, listed in zip(trainings, lists, strict=True):
         training, test = (cohort.take(np.flatnonzero(side)) for side in (rows, ~rows))
         is_whole = len(training.outcome.present()[1]) == scores.shape[1]
-        if len(listed) and is_whole and training.outcome.varies and len(set(training.donors)) > 1:
+        if is_whole and training.outcome.varies and len(set(training.donors)) > 1:
             panel = _fit_alone(training, listed, n_genes, seed)
             scores[~rows] = panel.scores(test.features.take(panel.genes, axis=1), test)
     return scores
 
 
-def _fit_alone(cohort: Cohort, listed: np.ndarray, n_genes: int, seed: int) -> Panel:
-    genes = np.sort(_balanced(cohort, listed, n_genes))
+def _fit_alone(cohort: Cohort, listed: _Candidates, n_genes: int, seed: int) -> Panel:
+    genes = np.sort(_balanced(cohort, *listed, n_genes))
     own = cohort.on(cohort.matrix.take_genes(genes))
     if len(genes) == 1:
         return Panel(genes, None, (), Auto().fit(own, seed))
@@ -136,17 +149,17 @@ def _fit_alone(cohort: Cohort, listed: np.ndarray, n_genes: int, seed: int) -> P
     return Panel(genes, levels, filled.frozen, Auto().fit(filled.cohort, seed))
 
 
-def _balanced(cohort: Cohort, listed: np.ndarray, n_genes: int) -> np.ndarray:
-    """The first of the list, but with a third that go the other way, if it has so many.
+def _balanced(cohort: Cohort, listed: np.ndarray, steady: np.ndarray, n_genes: int) -> np.ndarray:
+    """The first of the list, but with a third that go the other way, or else are steady.
 
     A panel sees only how its genes stand to each other, and genes that rise together hide that.
     """
     targets = cohort.outcome.targets(cohort.studies)
-    if targets.shape[1] > 2 or n_genes == 1:
-        return listed[:n_genes]
-    rises = (targets[:, -1] - targets[:, -1].mean()) @ cohort.features.take(listed, axis=1) > 0
-    places = np.where(rises, np.cumsum(rises), np.cumsum(~rises))
-    return listed[np.argsort(places > n_genes - max(n_genes // 3, 1), kind="stable")[:n_genes]]
+    if targets.shape[1] <= 2 and n_genes > 1:
+        rises = (targets[:, -1] - targets[:, -1].mean()) @ cohort.features.take(listed, axis=1) > 0
+        places = np.where(rises, np.cumsum(rises), np.cumsum(~rises))
+        listed = listed[places <= n_genes - _other_way(n_genes)]
+    return pd.unique(np.concatenate([listed, steady]))[:n_genes]
 
 
 def _trust(cohort: Cohort, base: np.ndarray, gained: np.ndarray) -> float:

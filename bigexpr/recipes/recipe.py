@@ -73,6 +73,11 @@ class Recipe:
                     normalising, shaping = panel.levels.frozen, panel.shaping
         held_out = fit.held_out
         if held_out is None:
+            if isinstance(getattr(cohort.outcome, "threshold", None), str):
+                raise InputError(
+                    f"{self.name} has no out-of-fold scores to choose a threshold on. Give "
+                    "--threshold a number, or use the recipe auto, lasso, elastic-net or ridge."
+                )
             held_out = fit.predictor.scores(features.features, features.covariates.to_numpy(float))
         readout = cohort.outcome.freeze(held_out, cohort.donors, cohort.studies)
         watched = fit_steps(watching if guarded else (), levels)

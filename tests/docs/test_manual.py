@@ -1,6 +1,7 @@
 """The manual's commands run as they are printed, on small data."""
 
 import gzip
+import json
 import os
 import re
 import runpy
@@ -71,6 +72,23 @@ def test_the_own_data_tutorial(tmp_path):
     assert calls["predicted"].tolist() == ["responder"]
     models = (tmp_path / name / "model.zip" for name in ("model", "from-store"))
     assert next(models).read_bytes() == next(models).read_bytes()
+
+
+def test_the_tutorial_on_several_studies(tmp_path):
+    run_commands("tutorial-studies.md", tmp_path)
+    model, after = (
+        json.loads((tmp_path / name / "metrics.json").read_text()) for name in ("model", "after")
+    )
+    assert (model["headline"], model["studies"]["n_studies"]) == ("studies", 3)
+    assert after["in_training"]["n_scored"] == 6
+    assert after["balanced_accuracy"] > 0.75
+
+
+def test_the_tutorial_on_prognosis(tmp_path):
+    done = run_commands("tutorial-prognosis.md", tmp_path)
+    assert "The genes add to the covariates" in done.stdout
+    assert pd.read_table(tmp_path / "calls" / "predictions.tsv")["survival"].between(0, 1).all()
+    assert len(pd.read_table(tmp_path / "panel" / "formula.tsv")) <= 1 + 20 + 3
 
 
 def test_the_python_page(tmp_path, monkeypatch):

@@ -167,7 +167,7 @@ def test_the_commands_write_each_studys_scores(run_bigexpr, tmp_path):
     inputs = []
     for at, name in enumerate("abc"):
         (tmp_path / name).mkdir()
-        made = cohorts.counts({"control": 12, "sick": 12}, 400, at, prefix="S")
+        made = cohorts.counts({"control": 10 + at, "sick": 14 - at}, 400, at, prefix="S")
         made.sheet = made.sheet.drop(columns="patient")
         matrix, sheet = (as_arrays(made, at) if at else made).write(tmp_path / name)
         inputs += [matrix, "--samples", sheet]

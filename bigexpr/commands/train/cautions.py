@@ -52,7 +52,15 @@ def warn_of_studies(cohort: Cohort, leavable: list[str]) -> None:
         for name, own in zip(names, kinds, strict=True)
         if not own.varies
     ]
-    why = "; ".join(alike[:3]) or "the rest would leave too little to train on"
+    shares_donors = len(set(zip(cohort.donors, cohort.studies, strict=True))) > len(
+        set(cohort.donors)
+    )
+    why = (
+        "; ".join(alike[:3])
+        or "the rest would leave too little to train on"
+        + (", as the studies share donors or sample names; if they should not, give --group")
+        * shares_donors
+    )
     known = (
         "No study has both sides of the outcome, so the outcome is confounded with the study: the "
         "model may only tell the studies apart, and no figure here can show otherwise."
