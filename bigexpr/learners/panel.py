@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bigexpr import cluster
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.auto import Auto
 from bigexpr.learners.learner import Fit, Learner, Linear
-from bigexpr.steps.filling import Fill
-from bigexpr.steps.levelling import Level
 from bigexpr.steps.panel_scaling import PanelScale
 from bigexpr.steps.ranking import RANKS, Rank
-from bigexpr.steps.step import Block, FrozenStep, Progress, apply_steps, fit_steps, group_moments
+from bigexpr.steps.step import Block, Progress, apply_steps, fit_steps, group_moments
 
 N_FOLDS = 5
 SIZES = (2, 5, 10, 20, 50)
@@ -33,15 +30,13 @@ class Panel:
 
     genes: np.ndarray
     levels: Progress | None
-    shaping: tuple[FrozenStep, ...]
     fit: Fit
 
-    def scores(self, features: np.ndarray, cohort: Cohort) -> np.ndarray:
-        """`features` is (sample, panel gene), for the samples of `cohort`."""
-        block = apply_steps(
-            self.levels.frozen if self.levels else (), Block(features, cohort.matrix.unit)
-        )
-        return self.fit.predictor.scores(block.values, cohort.covariates.to_numpy(float))
+    def scores(self, test: Cohort) -> np.ndarray:
+        """For other samples of the cohort that it was fitted to."""
+        block = Block(test.features.take(self.genes, axis=1), test.matrix.unit)
+        block = apply_steps(self.levels.frozen if self.levels else (), block)
+        return self.fit.predictor.scores(block.values, test.covariates.to_numpy(float))
 
 
 def fit_panel(learner: Learner, cohort: Cohort, n_genes: int, seed: int) -> Panel:
@@ -50,9 +45,12 @@ def fit_panel(learner: Learner, cohort: Cohort, n_genes: int, seed: int) -> Pane
     whole = np.ones((1, len(cohort)), bool)
     read, (own, *others) = _candidates(learner, cohort, np.vstack([whole, trainings]), n_genes)
     few = cohort.on(cohort.matrix.take_genes(read).load())
-    panel = _fit_alone(few, own, n_genes, seed)
-    held_out = _held_out(n_genes, few, trainings, others, seed)
+    panel = _fit_alone(Auto(), few, own, n_genes, seed)
     linear, blind = panel.fit.predictor, _blind(cohort)
+    held_out = np.tile(blind, (len(cohort), 1))
+    for rows, listed in zip(trainings, others, strict=True):
+        if sides := _sides(few, rows):
+            held_out[~rows] = _fit_alone(Auto(), sides[0], listed, n_genes, seed).scores(sides[1])
     assert isinstance(linear, Linear)
 
     # What is left without the genes: the blind scores, and the covariates about their means.
@@ -81,18 +79,51 @@ def fit_panel(learner: Learner, cohort: Cohort, n_genes: int, seed: int) -> Pane
 
 
 def panel_curve(learner: Learner, cohort: Cohort, seed: int) -> pd.DataFrame:
-    """`genes`, then the outcome's measures for a panel of that size: means over inner folds."""
+    """`genes`, then the outcome's measures for a panel of that size: means over inner folds.
+
+    Every `train` draws this, so the panels get a plain ridge in place of a tuned one.
+    """
     trainings = _trainings(cohort, seed)
     read, lists = _candidates(learner, cohort, trainings, SIZES[-1])
-    few, rows = cohort.on(cohort.matrix.take_genes(read).load()), []
-    sizes = sorted({min(size, len(read)) for size in SIZES})
-    for size, scores in zip(
-        sizes, cluster.map_threads(_held_out, sizes, few, trainings, lists, seed), strict=True
-    ):
-        tests = (np.flatnonzero(~training) for training in trainings)
-        each = [cohort.outcome.take(t).measure(scores[t], cohort.studies[t]) for t in tests]
-        rows.append({"genes": size, **pd.DataFrame(each)[list(cohort.outcome.measures)].mean()})
-    return pd.DataFrame(rows)
+    few, sizes = (
+        cohort.on(cohort.matrix.take_genes(read).load()),
+        sorted({min(n, len(read)) for n in SIZES}),
+    )
+    rows = []
+    for trained, listed in zip(trainings, lists, strict=True):
+        if (sides := _sides(few, trained)) is None:
+            continue
+        training, test = sides
+        for size in sizes:
+            scores = _fit_alone(_PlainRidge(), training, listed, size, seed).scores(test)
+            rows.append({"genes": size, **test.outcome.measure(scores, test.studies)})
+    table = pd.DataFrame(rows, columns=["genes", *cohort.outcome.measures])
+    return table.groupby("genes", as_index=False).mean()
+
+
+@dataclass(frozen=True)
+class _PlainRidge(Learner):
+    """Least squares on the outcome's targets, with weights that sum to zero."""
+
+    def fit(self, cohort: Cohort, seed: int) -> Fit:
+        targets, covariates = (
+            cohort.outcome.targets(cohort.studies),
+            cohort.covariates.to_numpy(float),
+        )
+        n_genes, groups = cohort.matrix.n_genes, cohort.outcome.groups
+        apart = np.eye(n_genes) - (n_genes > 1) / n_genes
+        values = np.hstack([cohort.features @ apart, covariates])
+        # Halfway to balanced classes, as `auto` weighs them.
+        emphasis = np.bincount(groups)[groups] ** -0.5
+        emphasis /= emphasis.sum()
+        centre, usual = emphasis @ values, emphasis @ targets
+        centred = values - centre
+        gram = (centred.T * emphasis) @ centred
+        penalties = 1e-9 * gram.diagonal() + 1e-12
+        penalties[:n_genes] += gram.diagonal()[:n_genes].sum() / len(cohort)
+        slopes = np.linalg.solve(gram + np.diag(penalties), (centred.T * emphasis) @ targets).T
+        parts = slopes[:, :n_genes] @ apart, usual - slopes @ centre, np.ones(n_genes)
+        return Fit(Linear(np.arange(n_genes), *parts, slopes[:, n_genes:]), "")
 
 
 def _trainings(cohort: Cohort, seed: int) -> np.ndarray:
@@ -126,27 +157,23 @@ def _blind(cohort: Cohort) -> np.ndarray:
     return scores - scores[0] * (len(scores) == 2)
 
 
-def _held_out(
-    n_genes: int, cohort: Cohort, trainings: np.ndarray, lists: list[_Candidates], seed: int
-) -> np.ndarray:
-    scores = np.tile(_blind(cohort), (len(cohort), 1))
-    for rows, listed in zip(trainings, lists, strict=True):
-        training, test = (cohort.take(np.flatnonzero(side)) for side in (rows, ~rows))
-        is_whole = len(training.outcome.present()[1]) == scores.shape[1]
-        if is_whole and training.outcome.varies and len(set(training.donors)) > 1:
-            panel = _fit_alone(training, listed, n_genes, seed)
-            scores[~rows] = panel.scores(test.features.take(panel.genes, axis=1), test)
-    return scores
+def _sides(cohort: Cohort, rows: np.ndarray) -> tuple[Cohort, Cohort] | None:
+    """A fold's training and test samples, unless it leaves too little to train on."""
+    training, test = (cohort.take(np.flatnonzero(side)) for side in (rows, ~rows))
+    is_whole = len(training.outcome.present()[1]) == len(cohort.outcome.present()[1])
+    can_learn = is_whole and training.outcome.varies and len(set(training.donors)) > 1
+    return (training, test) if can_learn else None
 
 
-def _fit_alone(cohort: Cohort, listed: _Candidates, n_genes: int, seed: int) -> Panel:
+def _fit_alone(
+    learner: Learner, cohort: Cohort, listed: _Candidates, n_genes: int, seed: int
+) -> Panel:
     genes = np.sort(_balanced(cohort, *listed, n_genes))
     own = cohort.on(cohort.matrix.take_genes(genes))
     if len(genes) == 1:
-        return Panel(genes, None, (), Auto().fit(own, seed))
-    levels = fit_steps([Rank()] if own.matrix.unit == RANKS else [PanelScale(), Level()], own)
-    filled = fit_steps([Fill()], levels.cohort)
-    return Panel(genes, levels, filled.frozen, Auto().fit(filled.cohort, seed))
+        return Panel(genes, None, learner.fit(own, seed))
+    levels = fit_steps([Rank() if own.matrix.unit == RANKS else PanelScale()], own)
+    return Panel(genes, levels, learner.fit(levels.cohort, seed))
 
 
 def _balanced(cohort: Cohort, listed: np.ndarray, steady: np.ndarray, n_genes: int) -> np.ndarray:

@@ -109,6 +109,10 @@ class Classes(Outcome):
         codes = np.where(self.known, np.searchsorted(old, self.codes), -1)
         return replace(self, names=names, codes=codes, positive=None, threshold=None), old
 
+    @property
+    def tunes_readout(self) -> bool:
+        return isinstance(self.threshold, str)
+
     def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> ClassReadout:
         sizes = tuple(self.sizes.tolist())
         readout = ClassReadout(

@@ -98,6 +98,11 @@ class Outcome(ABC):
         n = len(self.known)
         return self.measure(np.tile(self.blind_scores(), (n, 1)), np.zeros(n))[measure]
 
+    @property
+    def tunes_readout(self) -> bool:
+        """Whether `freeze` sets anything by the held-out scores."""
+        return True
+
     @abstractmethod
     def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> "Readout":
         """What a model keeps, from its training samples' out-of-fold scores."""

@@ -5,22 +5,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bigexpr import cluster, journal
+from bigexpr import cluster, defaults, journal
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.cohort.covariates import Terms
 from bigexpr.errors import InputError
-from bigexpr.learners.learner import Fit, Learner, Linear
+from bigexpr.learners.learner import Fit, Learner
 from bigexpr.learners.panel import fit_panel
 from bigexpr.model.calls import Caller
 from bigexpr.model.frozen import FrozenModel
 from bigexpr.model.guards import USUAL_DEPTH, Guards
 from bigexpr.model.prediction import Prediction, call_blocks, tabulate
 from bigexpr.steps.expression_filter import GeneFilter
+from bigexpr.steps.filling import Fill
 from bigexpr.steps.keeping import Kept
-from bigexpr.steps.scaling import TmmScaled
-from bigexpr.steps.step import Memo, Step, Stepped, fit_steps, narrowed
+from bigexpr.steps.levelling import Level
+from bigexpr.steps.step import Block, Memo, Step, Stepped, apply_steps, fit_steps, narrowed
 from bigexpr.store.matrix import Matrix
+from bigexpr.store.scales import take_columns
 
+_GENE_NAMES = ["symbol", "entrez_id", "ensembl_id", "aliases"]
+_OWN_RECIPES = "Use the recipe auto, lasso, elastic-net, ridge or ranks."
+_DEPTH_SAMPLES = 25
 # Values within both of these are held in memory, not read again for each pass.
 _MOST_LOADED_BYTES, _MOST_LOADED_SHARE_OF_MEMORY = 650_000_000, 1 / 8
 
@@ -45,78 +50,83 @@ class Recipe:
         self, cohort: Cohort, seed: int, guarded: bool = True, memo: Memo | None = None
     ) -> "Fitted":
         """Every sample must be usable, and every class must have one."""
-        terms, unit = self._terms(cohort), cohort.matrix.unit
-        normalised = fit_steps((*self.normalising, _Load()), cohort, memo)
-        shaped = fit_steps(self.shaping, normalised.cohort, memo)
-        # Genes that were dropped first need not be read at all.
-        normalising = tuple(step for step in normalised.frozen if not isinstance(step, Kept))
-        columns = narrowed(normalised.frozen, np.arange(cohort.matrix.n_genes))
-        features, feature_columns = (
-            _with_terms(shaped.cohort, terms),
-            narrowed(shaped.frozen, columns),
-        )
-        levels, shaping, watching = normalised.cohort, shaped.frozen, self.watching
+        terms = self._terms(cohort)
+        levels = fit_steps((*self.normalising, _Load()), cohort, memo)
+        shaped = fit_steps(self.shaping, levels.cohort, memo)
+        features, watching = _with_terms(shaped.cohort, terms), self.watching
+        columns = narrowed(levels.frozen, np.arange(cohort.matrix.n_genes))
+        feature_columns, methods = narrowed(shaped.frozen, columns), levels.methods + shaped.methods
         with journal.stage("fit"):
-            if self.max_genes is None:
-                fit = self.learner.fit(features, seed)
-            else:
-                if not self.learner.ranks_genes:
-                    raise InputError(
-                        f"--max-genes needs a recipe that ranks genes, and {self.name} does not. "
-                        "Use auto, lasso, elastic-net, ridge or ranks."
-                    )
-                panel = fit_panel(self.learner, features, self.max_genes, seed)
-                fit = panel.fit
-                if panel.levels:
-                    columns = feature_columns[panel.genes]
-                    levels, watching = panel.levels.cohort, ()
-                    normalising, shaping = panel.levels.frozen, panel.shaping
-        held_out = fit.held_out
-        if held_out is None:
-            if isinstance(getattr(cohort.outcome, "threshold", None), str):
-                raise InputError(
-                    f"{self.name} has no out-of-fold scores to choose a threshold on. Give "
-                    "--threshold a number, or use the recipe auto, lasso, elastic-net or ridge."
-                )
-            held_out = fit.predictor.scores(features.features, features.covariates.to_numpy(float))
+            panel = (
+                fit_panel(self.learner, features, self.max_genes, seed) if self.max_genes else None
+            )
+            fit = panel.fit if panel else self.learner.fit(features, seed)
+        if panel and panel.levels:
+            # The steps so far served only to choose the genes.
+            columns, watching = feature_columns[panel.genes], ()
+            levels = fit_steps([Level()], panel.levels.cohort)
+            levels = replace(levels, frozen=panel.levels.frozen + levels.frozen)
+            shaped = fit_steps([Fill()], levels.cohort)
+        held_out = self._held_out(fit, levels.cohort, features, seed)
         readout = cohort.outcome.freeze(held_out, cohort.donors, cohort.studies)
-        watched = fit_steps(watching if guarded else (), levels)
-        guards = None
-        if guarded:
-            tmm = [
-                step for step in normalised.frozen + watched.frozen if isinstance(step, TmmScaled)
-            ]
-            depth = tmm[0].normalization.depth if tmm and unit.base == "counts" else USUAL_DEPTH
-            with journal.stage("profile"):
-                is_linear = isinstance(fit.predictor, Linear)
-                guards = Guards.fit(watched.cohort, held_out, is_linear, depth)
-        methods = *normalised.methods, *shaped.methods, terms.method(), fit.method, readout.method()
+        methods += terms.method(), fit.method, readout.method()
+        watched = fit_steps(watching if guarded else (), levels.cohort)
         model = FrozenModel(
             recipe=self.name,
             method=" ".join(filter(None, methods)),
-            unit=unit,
-            genes=cohort.matrix.genes.filter(["symbol", "entrez_id", "ensembl_id", "aliases"]).iloc[
-                columns
-            ],
+            unit=cohort.matrix.unit,
+            genes=cohort.matrix.genes.filter(_GENE_NAMES).iloc[columns],
             quantile=self.gene_filter.quantile,
             min_expression=self.gene_filter.min_expression,
-            normalising=normalising,
+            # Genes that are dropped first need not be read at all.
+            normalising=tuple(step for step in levels.frozen if not isinstance(step, Kept)),
             watching=watched.frozen,
-            shaping=shaping,
+            shaping=shaped.frozen,
             terms=terms,
             predictor=fit.predictor,
             readout=readout,
-            guards=guards,
         )
+        if guarded:
+            with journal.stage("profile"):
+                depth = _usual_depth(model, columns, cohort.matrix)
+                guards = Guards.fit(watched.cohort, held_out, model.linear is not None, depth)
+            model = replace(model, guards=guards)
         return Fitted(model, columns, fit, watched.cohort, features, feature_columns)
+
+    def __post_init__(self) -> None:
+        if self.max_genes and not self.learner.ranks_genes:
+            raise InputError(f"--max-genes cannot make a panel with {self.name}. {_OWN_RECIPES}")
 
     def _terms(self, cohort: Cohort) -> Terms:
         if len(cohort.covariates.columns) and not self.learner.takes_covariates:
-            raise InputError(
-                f"{self.name} takes no --covariates. Use the recipe auto, lasso, elastic-net, "
-                "ridge or ranks."
-            )
+            raise InputError(f"{self.name} takes no --covariates. {_OWN_RECIPES}")
         return Terms.fit(cohort.covariates)
+
+    def _held_out(self, fit: Fit, levels: Cohort, features: Cohort, seed: int) -> np.ndarray:
+        """A learner with no folds of its own gets some, if the model's calls depend on them."""
+        if fit.held_out is not None:
+            return fit.held_out
+        scores = fit.predictor.scores(features.features, np.empty((len(features), 0)))
+        if levels.outcome.tunes_readout:
+            folds = levels.folds(defaults.FOLDS, seed)
+            for tested in np.equal.outer(np.unique(folds), folds):
+                training, test = (levels.take(np.flatnonzero(side)) for side in (~tested, tested))
+                with journal.muted():
+                    shaped = fit_steps(self.shaping, training)
+                    predictor = self.learner.fit(shaped.cohort, seed).predictor
+                block = apply_steps(shaped.frozen, Block(test.features, test.matrix.unit))
+                scores[tested] = predictor.scores(block.values, np.empty((len(test), 0)))
+        return scores
+
+
+def _usual_depth(model: FrozenModel, columns: np.ndarray, matrix: Matrix) -> float:
+    """The median library size, as the model will find it, of evenly spaced training samples."""
+    if matrix.unit.base != "counts":
+        return USUAL_DEPTH
+    spaced = np.unique(np.linspace(0, matrix.n_samples - 1, _DEPTH_SAMPLES).astype(int))
+    block = Block(take_columns(matrix.take_samples(spaced).load().values.T, columns), matrix.unit)
+    depths = apply_steps(model.normalising + model.watching, block).depths
+    return USUAL_DEPTH if depths is None else float(np.median(depths))
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,12 @@
 """Tables as files and as terminal text."""
 
+import re
+
 import pandas as pd
 
 from bigexpr.formats.formulas import defused
+
+_SUSPECT = re.compile(r"\0[-+=@'\s]|\r")
 
 
 def to_tsv(table: pd.DataFrame) -> str:
@@ -17,7 +21,10 @@ def _spelled(column: pd.Series) -> pd.Series:
         return column.map({True: "true", False: "false"})
     if pd.api.types.is_numeric_dtype(column):
         return column
-    return pd.Series([_safe(cell) for cell in column.tolist()], column.index, object)
+    cells = column.tolist()
+    if not _SUSPECT.search("\0" + "\0".join(map(str, cells))):  # Hardly any column has one.
+        return column
+    return pd.Series([_safe(cell) for cell in cells], column.index, object)
 
 
 def _safe(cell: object) -> object:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.steps.step import Block, FrozenStep, Step, Stepped, applied, group_moments
-from bigexpr.store.scales import within_sample_ranks
+from bigexpr.store.scales import to_linear, within_sample_ranks
 from bigexpr.store.unit import Unit
 
 RANKS = Unit("ranks")
@@ -30,7 +30,10 @@ class Ranked(FrozenStep):
             if (seen := ~np.isnan(ranks[row])).any():
                 places = np.arange(1, seen.sum() + 1) / seen.sum()
                 ranks[row, seen] = np.interp(ranks[row, seen], places, np.sort(self.usual[seen]))
-        return Block(ranks, RANKS, block.depths)
+        depths = block.depths
+        if depths is None and block.unit.base == "counts":
+            depths = np.nansum(to_linear(block.values, block.unit), axis=1, dtype=float)
+        return Block(ranks, RANKS, depths)
 
     def in_words(self) -> str:
         return (

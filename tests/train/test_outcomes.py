@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsRegressor
 
 import bigexpr
 from bigexpr import InputError
@@ -144,3 +145,10 @@ def test_the_commands_take_survival(run_bigexpr, tmp_path):
     )
     columns = pd.read_csv(tmp_path / "p" / "predictions.tsv", sep="\t").columns
     assert columns[:5].tolist() == ["sample", "risk", "risk_group", "survival", "flags"]
+
+
+def test_an_estimator_that_fits_its_samples_exactly_gets_honest_intervals(halves):
+    model = bigexpr.train(
+        halves[0], value="purity", estimator=KNeighborsRegressor(1), folds=0
+    ).model
+    assert model.predict(halves[1], value="purity").metrics["coverage"] > 0.8
