@@ -67,9 +67,10 @@ def _needs_other_genes(model: FrozenModel) -> bool:
 
 
 def _has_other_genes(model: FrozenModel, absent: np.ndarray) -> bool:
-    return (
-        absent.mean() <= 0.5 or (~np.delete(absent, model.signature)).sum() >= _FEWEST_OTHER_GENES
-    )
+    others, enough = ~np.delete(absent, model.signature), model.guards and model.guards.enough_genes
+    if enough and (~absent).sum() >= enough:
+        return True
+    return bool(absent.mean() <= 0.5 or others.sum() >= _FEWEST_OTHER_GENES)
 
 
 def other_technology(caller: Caller, probed: np.ndarray) -> str:

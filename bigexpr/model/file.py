@@ -119,13 +119,15 @@ def _model(document: dict[str, Any], arrays: _Arrays) -> FrozenModel:
 
 
 def _try_out(model: FrozenModel) -> None:
-    """Call a made-up sample, so that parts that do not fit together fail now."""
+    """Call two made-up samples, so that parts that do not fit together fail now."""
     n_genes, terms = len(model.genes), model.terms
     empty = pd.DataFrame("", index=[""], columns=list(terms.columns))
     caller = Caller(model, np.arange(n_genes), model.unit, terms.encode(terms.read(empty)))
     with np.errstate(all="ignore"):
-        calls = caller(np.linspace(1, 9, n_genes, dtype=np.float32)[None], np.zeros(1, int))
-        flag_samples(caller, calls, empty.index, np.zeros(1, bool))
+        calls = caller(
+            np.linspace(1, 9, 2 * n_genes, dtype=np.float32).reshape(2, -1), np.zeros(2, int)
+        )
+        flag_samples(caller, calls, empty.index.repeat(2), np.zeros(2, bool))
         model.readout.tally(model.calls(calls.scores))
         signature_table(model), formula_in_words(model), model.readout.facts(), terms.names
     guards, k = caller.guards, calls.scores.shape[1]

@@ -12,6 +12,8 @@ Record = dict[str, Any]
 # Format 1 did not keep its training samples' offsets. Arrays of one study differ by less than this
 # many of a typical gene's deviations.
 _TOLERANCE = 1.5
+# Its `auto` was promised to work on its own genes. Only a short list scales a library too badly.
+_ENOUGH_FOR_AUTO = 50
 _FIRST_DISTANCE = {"across_studies": False, "variation_scale": 0.0} | dict.fromkeys(
     ["limit", "variation", "laboratory_offsets"]
 )
@@ -48,6 +50,7 @@ def migrated(node: Record, read_array: Callable[[Any], np.ndarray]) -> Record:
             "held_out_percentiles": profile["confidence_percentiles"],
             "depth": tmm["depth"] if tmm and tmm["base_unit"] == "counts" else USUAL_DEPTH,
             "usual_missing": 0.0,
+            "enough_genes": _ENOUGH_FOR_AUTO if old["recipe"] == "auto" and tmm else None,
         },
         "calibrations": [],
     }

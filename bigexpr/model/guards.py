@@ -24,6 +24,7 @@ class Guards:
             Without classes, one row, of the score.
         depth: the median library size.
         usual_missing: the share of the predictor's weight on genes that the laboratory lacks.
+        enough_genes: so many of the model's genes suffice to scale a sample, whichever they are.
     """
 
     profile: Profile
@@ -32,6 +33,7 @@ class Guards:
     held_out: np.ndarray
     depth: float = USUAL_DEPTH
     usual_missing: float = 0.0
+    enough_genes: int | None = None
 
     @classmethod
     def fit(cls, levels: Cohort, held_out: np.ndarray, is_linear: bool, depth: float) -> "Guards":

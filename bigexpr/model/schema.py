@@ -100,6 +100,7 @@ KINDS = {
         "guards", "model.guards.Guards",
         profile="profile", fingerprints="fingerprints", scores="score-profile?",
         held_out_percentiles="held_out:float/2", depth="float", usual_missing="float",
+        enough_genes="int?",
     ),
     "profile": _kind(
         "profile", "model.profile.Profile",

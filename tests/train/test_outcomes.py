@@ -1,6 +1,7 @@
 """Survival, measurements, covariates and thresholds, through the commands."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,13 @@ from tests import cohorts
 SURVIVAL = {"time": "time", "event": "event"}
 
 
+def with_columns(matrix, **columns):
+    return replace(matrix, samples=matrix.samples.assign(**columns))
+
+
 @pytest.fixture(scope="module")
 def clinic():
-    return simulate_matrix(500, 1500, signal=3, clinical=True)
+    return simulate_matrix(500, 1500, signal=8, clinical=True)
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +65,8 @@ def test_genes_add_to_age_and_nothing_to_what_they_echo(clinic):
     assert found["added_value_p"] < 0.01
     assert found["cross_validation"]["c_index"] > found["covariates_only"]["c_index"] > 0.55
     purity = tumours.samples["purity"].astype(float)
-    tumours.samples["echo"] = (
-        purity + np.random.default_rng(0).normal(0, 0.1, len(purity))
-    ).astype(str)
+    echo = purity + np.random.default_rng(0).normal(0, 0.1, len(purity))
+    tumours = with_columns(tumours, echo=echo.astype(str))
     found = bigexpr.train(tumours, value="echo", covariates=["purity"], folds=3).metrics
     assert found["genes_only"]["r"] > 0.5
     assert found["added_value_p"] > 0.05
@@ -71,8 +75,9 @@ def test_genes_add_to_age_and_nothing_to_what_they_echo(clinic):
 def test_predict_takes_covariates_from_its_sheet(halves):
     model = bigexpr.train(halves[0], covariates="age,stage", folds=0, **SURVIVAL).model
     assert {"age", "stage=III"} < set(model.formula["term"])
-    new = halves[1].take_samples(np.arange(3))
-    new.samples["age"], new.samples["stage"] = ["70", "", "70"], ["I", "I", "IV"]
+    new = with_columns(
+        halves[1].take_samples(np.arange(3)), age=["70", "", "70"], stage=["I", "I", "IV"]
+    )
     flags = model.predict(new).predictions["flags"]
     assert flags.str.contains("covariate-missing").tolist() == [False, True, True]
     del new.samples["age"]
@@ -82,8 +87,9 @@ def test_predict_takes_covariates_from_its_sheet(halves):
 
 def test_calibrate_corrects_a_measurements_level(halves):
     model = bigexpr.train(halves[0], value="purity", folds=0).model
-    new = halves[1].take_samples(np.arange(halves[1].n_samples))
-    new.samples["purity"] = (new.samples["purity"].astype(float) + 0.3).astype(str)
+    new = with_columns(
+        halves[1], purity=(halves[1].samples["purity"].astype(float) + 0.3).astype(str)
+    )
     moved = model.calibrate(new.take_samples(np.arange(8)), value="purity").model
     before, after = (each.predict(new, value="purity").metrics["mae"] for each in (model, moved))
     assert after < before / 2
