@@ -50,13 +50,16 @@ def require_one_scale(evidence: Evidence, names: Sequence[str], name: str) -> No
         (million, whole > 0.7, "sum to a million", "are counts"),
         (logged, (peaks > 1000) & (middles > 4), "look like logarithms", "reach the thousands"),
     ]
-    # One size factor may be 1, and a failed library may hold a few whole numbers.
+    # One size factor may be 1.
     counts = (whole == 1) & (peaks > 100)
     if counts.sum() > 1 and evidence.n_genes >= FEW_GENES:
         splits.append((whole < 0.1, counts, "hold fractions", "hold whole numbers"))
+    n_seen = (np.abs(evidence.values) > 0).sum(axis=1)
+    sound = 2 * n_seen > np.median(n_seen)  # A failed library can look like anything.
     for some, others, what, other_what in splits:
-        if some.any() and (others & ~some).any():
-            these, those = (examples(np.array(names)[side]) for side in (some, others & ~some))
+        sides = some & sound, others & ~some & sound
+        if all(side.any() for side in sides):
+            these, those = (examples(np.array(names)[side]) for side in sides)
             raise InputError(
                 f"The samples of {name} are not in one unit: {these} {what}, and {those} "
                 f"{other_what}. Save each kind in a file of its own, and give both."

@@ -220,3 +220,14 @@ def test_values_changed_after_saving_do_not_keep_their_unit(tmp_path):
 def test_recount3s_files_say_that_they_hold_coverage(write):
     text = "##annotation=G026\n##date.generated=2020\ngene_id\ta\tb\nA\t150\t0\nB\t7500\t225\n"
     assert load_matrix(write(text)).unit == Unit("coverage")
+
+
+@pytest.mark.parametrize(
+    ("values", "unit", "left"),
+    [(TPM, "tpm", [5e5, 25e4, 25e4]), (EXPECTED * 9, "counts", [1.5, 2.5, 0.7])],
+)
+def test_a_failed_library_is_no_second_unit(values, unit, left):
+    values = values.copy()
+    values[0] = 0
+    values[0, :3] = left
+    assert load(values, unit=unit) == Unit(unit)
