@@ -35,6 +35,7 @@ class Design(ABC):
         centres: (column,) what `columns` have had taken off, before division by `deviations`.
         columns: (slot, padded sample), with the covariates first.
         free: (fit, column) true where there is no penalty and the column can be used.
+        scales: (fit, column) what turns a coefficient of `columns` into the one that is penalised.
         gradients: (row, column) the least λ × l1_ratio that would keep each coefficient at 0.
             It is 0 for one that is free, cannot be used, or is not watched.
     """

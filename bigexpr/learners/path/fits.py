@@ -95,14 +95,17 @@ class Fits:
         previous = steps[-1].penalties if steps else penalties
         kept = (self._values != 0) & going[self._places // self._fit_size]
         self._places, self._values = self._places[kept], self._values[kept]
-        likely = self._over(self._limits(2 * penalties - previous, going))
-        self._add(np.append(likely, self._free[going[self._free // self._fit_size]]))
+        likely = self._over(2 * penalties - previous, going)
+        likely[self._free[going[self._free // self._fit_size]]] = True
+        self._add(likely)
         fits = np.flatnonzero(going)
-        while len(fits):
+        while True:
             self._solve(fits, penalties, TOLERANCE)
-            over = self._over(self._limits(penalties, going))
-            missed = over[np.append(self._places, -1)[np.searchsorted(self._places, over)] != over]
-            fits = np.unique(missed // self._fit_size)
+            missed = self._over(penalties, going)
+            missed[self._places] = False
+            fits = np.flatnonzero(missed.reshape(self._n_fits, -1).any(axis=1))
+            if not len(fits):
+                break
             self._add(missed)
         self._problem.family.level(self._scores, self._weights)
         active = self._values != 0
@@ -136,14 +139,17 @@ class Fits:
         limits = np.where(going, self._problem.l1_ratio * penalties, np.inf)
         return limits.astype(np.float32).repeat(self._n_classes)
 
-    def _over(self, limits: np.ndarray) -> np.ndarray:
-        return np.flatnonzero(self.design.gradients > limits[:, None])
+    def _over(self, penalties: np.ndarray, going: np.ndarray) -> np.ndarray:
+        """(place,) whether the gradient is more than these λ hold back."""
+        return (self.design.gradients > self._limits(penalties, going)[:, None]).ravel()
 
-    def _add(self, places: np.ndarray) -> None:
-        if len(places):
-            merged = np.sort(np.concatenate([self._places, places]), kind="stable")
-            merged = merged[np.diff(merged, prepend=-1) > 0]
-            self._places, self._values = merged, _values_at(merged, self._places, self._values)
+    def _add(self, chosen: np.ndarray) -> None:
+        """Make candidates of the places in this mask too."""
+        chosen[self._places] = True
+        places = np.flatnonzero(chosen)
+        values = np.zeros(len(places))
+        values[np.searchsorted(places, self._places)] = self._values
+        self._places, self._values = places, values
 
     def _solve(self, fits: np.ndarray, penalties: np.ndarray, tolerance: float) -> None:
         """Solve these fits on their candidates, then measure their gradients."""

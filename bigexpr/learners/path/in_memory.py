@@ -4,7 +4,7 @@ import numpy as np
 
 from bigexpr.learners.path.crew import Crew
 from bigexpr.learners.path.design import Design, as_columns, with_everybody
-from bigexpr.learners.path.gene_kernels import TILE, measure_gradients
+from bigexpr.learners.path.gene_kernels import TILE, by_sample, measure_gradients, scratch_for
 from bigexpr.learners.path.moments import power_sums
 from bigexpr.learners.path.problem import Problem
 
@@ -23,12 +23,12 @@ class InMemory(Design):
         width = -(-n_genes // (TILE * crew.size)) * TILE
         self._slabs = [(at, min(at + width, n_genes)) for at in range(0, n_genes, width)]
 
-        origin, by_sample = self._features[0], with_everybody(problem, weights)
-        sums = np.empty((2, by_sample.shape[1], n_genes))
+        origin, shares = self._features[0], with_everybody(problem, weights)
+        sums = np.empty((2, shares.shape[1], n_genes))
 
         def add_up(left: int) -> None:
             genes = slice(left, left + TILE)
-            sums[:, :, genes] = power_sums(self._features[:, genes], by_sample, origin[genes])
+            sums[:, :, genes] = power_sums(self._features[:, genes], shares, origin[genes])
 
         crew.run(add_up, range(0, n_genes, TILE))
         super().__init__(problem, weights, allowed, origin, sums)
@@ -44,10 +44,13 @@ class InMemory(Design):
         return self._slots[columns]
 
     def measure(self, residuals: np.ndarray, rows: np.ndarray) -> None:
-        shared = self._features, self._centres, residuals, rows, self._gradient_factors
-        self._crew.run(
-            lambda slab: measure_gradients(slab[0], slab[1], *shared, self.gradients), self._slabs
-        )
+        packed = by_sample(residuals[rows])
+        shared = self._features, self._centres, packed, rows, self._gradient_factors, self.gradients
+
+        def measure_slab(slab: tuple[int, int]) -> None:
+            measure_gradients(*slab, *shared, scratch_for(packed))
+
+        self._crew.run(measure_slab, self._slabs)
 
 
 def _single_precision(features: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
