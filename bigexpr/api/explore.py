@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from bigexpr import defaults
 from bigexpr.api.reported import ReportedResult, checked_formats
 from bigexpr.api.result import RunRecord
 from bigexpr.api.run import Options, running
@@ -12,6 +13,7 @@ from bigexpr.commands import explore as workflow
 from bigexpr.commands.exploration import Exploration, Filtering
 from bigexpr.locations import Location
 from bigexpr.outcomes.labels import Merges
+from bigexpr.outcomes.options import OutcomeOptions
 from bigexpr.report import explore as report
 from bigexpr.report.page import Report
 from bigexpr.report.tables import to_text
@@ -93,12 +95,15 @@ def explore(
     data: Any,
     label: str | None = None,
     *,
+    value: str | None = None,
+    time: str | None = None,
+    event: str | None = None,
     out: Location | None = None,
     classes: Merges | None = None,
     batch: str | None = None,
-    quantile: float = 0.75,
-    min_expression: float = 0.2,
-    low_variance: float = 0.5,
+    quantile: float = defaults.QUANTILE,
+    min_expression: float = defaults.MIN_EXPRESSION,
+    low_variance: float | None = None,
     figure_formats: str | Sequence[str] = (),
     **options: Unpack[Options],
 ) -> ExploreResult:
@@ -107,18 +112,31 @@ def explore(
     Args:
         data: a store, anything that `convert` reads, a Dataset, a DataFrame or an AnnData.
         label: the column with the classes. With it, the genes that tell them apart are found too.
+        value, time, event: a measurement, or survival, in its place; samples are then grouped in
+            quarters of that outcome.
         out: a folder for the tables, the figures and `report.html`.
         classes: label values merged into classes, as `{"tumour": ["primary", "metastasis"]}`.
         batch: the column that colours the maps a second time. By default one named like a study
             or batch, else the one that the first two components follow most.
         quantile, min_expression: for sequencing data, keep a gene if this quantile of its
-            log2(x + 1) is at least this.
-        low_variance: for microarrays, drop this share of the genes, those of smallest IQR.
+            log2(x + 1) is at least this. As in `train`, a rare class raises the quantile.
+        low_variance: for microarrays, drop this share of the genes, those of smallest IQR; half
+            by default.
         figure_formats: "png" or "pdf" or both, to save beside SVG.
     """
     formats = checked_formats(figure_formats)
-    filtering = Filtering(quantile, min_expression, low_variance)
-    settings = {"label": label, "classes": classes, "batch": batch, **vars(filtering)}
-    with running("explore", data, options, out, **settings, figure_formats=formats) as run:
-        found = workflow.explore(run.load(), label, classes, batch, filtering, run.seed)
+    asked = OutcomeOptions(label, classes, value=value, time=time, event=event)
+    dropped = defaults.LOW_VARIANCE if low_variance is None else low_variance
+    filtering = Filtering(quantile, min_expression, dropped)
+    settings: dict[str, Any] = {
+        "label": label,
+        "classes": classes,
+        "value": value,
+        "time": time,
+        "event": event,
+    }
+    settings |= {"batch": batch, **vars(filtering), "figure_formats": formats}
+    with running("explore", data, options, out, **settings) as run:
+        matrix = run.load(named_columns=[*asked.columns, *filter(None, [batch])])
+        found = workflow.explore(matrix, asked, batch, filtering, run.seed)
         return run.finish(ExploreResult(run.record, found, formats))

@@ -61,7 +61,7 @@ class TrainResult(ReportedResult):
     def _build_report(self) -> "Report":
         from bigexpr.report.train import build
 
-        return build(self._training)
+        return build(self._training, self.run.journal.changes)
 
     def _files(self) -> dict[str, Any]:
         names = ("coefficients", "split", "predictions", "out_of_fold", "studies")

@@ -15,9 +15,9 @@ from bigexpr.store.unit import Unit
 class Filtering:
     """`quantile` and `min_expression` filter sequencing data, and `low_variance` microarrays."""
 
-    quantile: float = 0.75
-    min_expression: float = 0.2
-    low_variance: float = 0.5
+    quantile: float
+    min_expression: float
+    low_variance: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,10 @@ class Exploration:
 
     Attributes:
         genes, samples, duplicates: as `genes.tsv`, `samples.tsv` and `duplicates.tsv`.
+        filtering: as applied, so with the quantile raised for a rare class.
         dropped: how many genes each step of the filter dropped, in order.
         covariates: every column of the sheet.
+        label: the classes; or, by `kind`, the quarters of a measurement or of survival.
         batch: the column named like a study or batch, else the one that components follow most.
         followed: the share of each leading component (columns) that a column (rows) explains.
         embedding, class_genes: their gene positions count the kept genes only.
@@ -42,11 +44,16 @@ class Exploration:
     values: ValueSummary
     covariates: list[Grouping]
     sheet_counts: pd.DataFrame
+    kind: str | None
     label: Grouping | None
     batch: Grouping | None
     followed: pd.DataFrame
     embedding: Embedding
     class_genes: ClassGenes | None
+
+    @property
+    def is_quartered(self) -> bool:
+        return self.kind in ("measurement", "survival")
 
     @property
     def kept_genes(self) -> pd.DataFrame:

@@ -1,6 +1,6 @@
-"""`explore`: the sheet, the values, the genes, the samples, and how the classes differ."""
+"""`explore`: the sheet, the values, the genes, the samples, and what goes with the outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,11 @@ from bigexpr import cluster, journal
 from bigexpr.cohort.confounding import find_confounders
 from bigexpr.cohort.health import usable_samples
 from bigexpr.commands.exploration import Exploration, Filtering
+from bigexpr.commands.outcome_groups import MOST_GROUPS, groups_of
 from bigexpr.errors import InputError, counted, examples
 from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.learners.classic.class_genes import ClassGenes, find_class_genes
-from bigexpr.outcomes.labels import Merges, resolve_labels
+from bigexpr.outcomes.options import OutcomeOptions
 from bigexpr.stats import groupings as sheet
 from bigexpr.stats.embedding import SCREENED_GENES, Embedding, embed, embedding_bytes
 from bigexpr.stats.groupings import Grouping
@@ -22,6 +23,8 @@ from bigexpr.stats.summaries import (
     summarize_values,
     summary_bytes,
 )
+from bigexpr.steps.expression_filter import GeneFilter
+from bigexpr.steps.keeping import sparing_rare_classes
 from bigexpr.steps.nonspecific import fit_nonspecific
 from bigexpr.steps.normalization import fit_normalization, normalized_matrix
 from bigexpr.store.cells import column_cells
@@ -30,7 +33,6 @@ from bigexpr.store.matrix import Matrix
 _SHOWN_COMPONENTS = 10
 _SHALLOW_SHARE = 0.1
 _EXTREME_FACTOR = 3
-_MOST_CLASSES = 200
 
 
 @dataclass(frozen=True)
@@ -46,21 +48,26 @@ class _Filtered:
 
 def explore(
     matrix: Matrix,
-    label: str | None,
-    classes: Merges | None,
+    asked: OutcomeOptions,
     batch: str | None,
     filtering: Filtering,
     seed: int,
 ) -> Exploration:
     if batch is not None:
         column_cells(matrix.samples, batch, "--batch")
-    matrix = _labelled(matrix, label, classes)
+    if labels := groups_of(matrix.samples, asked):
+        known = np.flatnonzero(labels.codes >= 0)
+        matrix = matrix if len(known) == matrix.n_samples else matrix.take_samples(known)
+        if asked.kind == "classes" and matrix.unit.is_sequencing:
+            spared = sparing_rare_classes(GeneFilter(filtering.quantile), labels.codes[known])
+            filtering = replace(filtering, quantile=spared.quantile)
     _require_memory(matrix, min(matrix.n_genes, SCREENED_GENES))  # to refuse before a long pass
     filtered = _filter(matrix, filtering)
     matrix, features, kept = filtered.matrix, filtered.features, filtered.dropped_by == ""
     _require_size(features)
     _require_memory(matrix, features.n_genes)
-    labels = None if label is None else _classes_left(matrix, label, classes)
+    with journal.muted():  # Samples, and with them whole classes, may have been left out.
+        labels = groups_of(matrix.samples, asked, allow_absent=True)
 
     with journal.stage("summaries"):
         genes = summarize_genes(matrix, filtering.quantile)
@@ -78,7 +85,11 @@ def explore(
             p_values, class_genes = find_class_genes(features, labels.codes, seed)
 
     covariates = sheet.read_groupings(matrix.samples)
-    others = [c for c in covariates if c.groups_samples and not (labels and _same(c, labels))]
+    others = [
+        c
+        for c in covariates
+        if c.groups_samples and c.column not in asked.columns and not (labels and _same(c, labels))
+    ]
     batches = _choose_batch(matrix, batch, others, embedding)
     samples = _sample_table(filtered, values, embedding)
     found = Exploration(
@@ -91,6 +102,7 @@ def explore(
         values=values,
         covariates=covariates,
         sheet_counts=sheet.count_values(covariates),
+        kind=asked.kind,
         label=labels,
         batch=batches,
         followed=_followed([labels, batches, *others, _depth(filtered)], embedding),
@@ -101,29 +113,6 @@ def explore(
     if labels and batches and (batch or sheet.named_like_batch([batches])):
         _warn_of_batch(batches, labels)
     return found
-
-
-def _labelled(matrix: Matrix, label: str | None, classes: Merges | None) -> Matrix:
-    if label is None:
-        if classes:
-            raise InputError("--class merges the values of a column: name it with --label.")
-        return matrix
-    labels = resolve_labels(matrix.samples, label, classes)
-    if not 1 <= len(labels.names) <= _MOST_CLASSES:
-        raise InputError(
-            f"The column {label!r} has {len(labels.names):,} classes, and explore shows 1 to "
-            f"{_MOST_CLASSES}. Choose another --label, or merge its values with --class."
-        )
-    known = labels.codes >= 0
-    return matrix if known.all() else matrix.take_samples(np.flatnonzero(known))
-
-
-def _classes_left(matrix: Matrix, label: str, classes: Merges | None) -> Grouping:
-    """Resolved again, since samples, and with them whole classes, may have been left out."""
-    with journal.muted():
-        labels = resolve_labels(matrix.samples, label, classes, allow_absent=True)
-    present, codes = np.unique(labels.codes, return_inverse=True)
-    return Grouping(label, tuple(labels.names[code] for code in present), codes)
 
 
 def _filter(matrix: Matrix, filtering: Filtering) -> _Filtered:
@@ -173,10 +162,10 @@ def _choose_batch(
 ) -> Grouping | None:
     if named is not None:
         chosen = Grouping.of(named, column_cells(matrix.samples, named, "--batch"))
-        if not 1 <= len(chosen.names) <= _MOST_CLASSES:
+        if not 1 <= len(chosen.names) <= MOST_GROUPS:
             raise InputError(
                 f"--batch: the column {named!r} has {len(chosen.names):,} values, and explore "
-                f"shows 1 to {_MOST_CLASSES}. Choose another."
+                f"shows 1 to {MOST_GROUPS}. Choose another."
             )
         return chosen
     if not candidates:
@@ -263,9 +252,9 @@ def _warn_of_batch(batch: Grouping, labels: Grouping) -> None:
     cells = pd.DataFrame({batch.column: np.array([*batch.names, ""], object)[batch.codes]})
     for found in find_confounders(cells, labels.codes):
         journal.warn(
-            f"The column {found.column!r} is confounded with the label: {found.count:,} of its "
+            f"The column {found.column!r} is confounded with the outcome: {found.count:,} of its "
             f"{found.size:,} {found.level!r} samples are {labels.names[found.code]!r}. What seems "
-            "to differ between the classes may be a batch effect."
+            "to differ between the groups may be a batch effect."
         )
 
 

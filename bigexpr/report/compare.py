@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bigexpr.commands.compare.rank import LEVEL, TOP, Comparison, in_words
 from bigexpr.errors import counted
-from bigexpr.report import scores, wording
+from bigexpr.report import wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import (
     FAINT,
@@ -46,7 +46,7 @@ def build(found: Comparison) -> Report:
             ),
             Section("Every workflow", [_ranking(found), _rules(found)]),
         ],
-        methods=_methods(found),
+        methods=[_methods(found)],
     )
 
 
@@ -67,7 +67,7 @@ def _paragraphs(verdict: str) -> list[str]:
 
 
 def _axis(label: str, found: Comparison, *values: ArrayLike, most: int = 7) -> axes.Axis:
-    return (axes.shares if found.metric in scores.SHARES else axes.numbers)(
+    return (axes.shares if found.metric in wording.SHARES else axes.numbers)(
         label, *values, most=most
     )
 
@@ -80,19 +80,19 @@ def _highlights(found: Comparison) -> list[Highlight]:
     expected, trials = found.corrected, found.trials
     items = [
         Highlight(
-            scores.written(found.metric, found.ranking[found.metric][0]),
+            wording.written(found.metric, found.ranking[found.metric][0]),
             f"best {_metric(found)}",
             "mean",
         )
     ]
     if np.isfinite(expected.value):
-        interval = scores.interval(found.metric, expected)
+        interval = wording.interval(found.metric, expected)
         items.append(
-            Highlight(scores.written(found.metric, expected.value), "to expect of it", interval)
+            Highlight(wording.written(found.metric, expected.value), "to expect of it", interval)
         )
     return [
         *items,
-        Highlight(scores.written(found.metric, found.chance), "with no gene"),
+        Highlight(wording.written(found.metric, found.chance), "with no gene"),
         Highlight(
             f"{len(found.ranking):,}",
             "workflow" + "s" * (len(found.ranking) > 1),

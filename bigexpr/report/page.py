@@ -12,8 +12,7 @@ from bigexpr.report.charts.chart import HALF_WIDTH, Chart
 from bigexpr.report.charts.svg import to_svg
 from bigexpr.report.tables import number_text
 
-_PREVIEW_ROWS = 60
-_LONGEST_CELL = 200
+_LONGEST_CELL = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +67,7 @@ class Report:
     answer: Sequence[str]
     highlights: Sequence[Highlight]
     sections: Sequence[Section]
-    methods: str
+    methods: Sequence[str]
 
     @property
     def figures(self) -> list[Figure]:
@@ -90,8 +89,8 @@ def to_html(report: Report, run: Mapping[str, Any]) -> str:
     return environment.from_string(template).render(report=report, sections=sections, run=run)
 
 
-def _preview(table: pd.DataFrame) -> dict[str, Any]:
-    shown = table.head(_PREVIEW_ROWS)
+def _preview(table: pd.DataFrame, most_rows: int) -> dict[str, Any]:
+    shown = table.head(most_rows)
     return {
         "columns": list(shown.columns),
         "numeric": [kind.kind in "iuf" for kind in shown.dtypes],
@@ -101,6 +100,8 @@ def _preview(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _cell(value: object) -> str:
+    if value is None or value is pd.NA:
+        return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):

@@ -1,11 +1,18 @@
 """Phrases and methods sentences that several reports share."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from bigexpr.outcomes.metrics import Estimate
+from bigexpr.outcomes.wording import short
 from bigexpr.report.charts.text import shortened
 from bigexpr.store.unit import Unit
 
+SHARES = (
+    *("accuracy", "balanced_accuracy", "sensitivity", "specificity", "ppv", "npv"),
+    *("ppv_at_prevalence", "npv_at_prevalence", "coverage"),
+)
+RATIOS = ("hazard_ratio", "group_hazard_ratio")
 TMM = (
     "Libraries were scaled by the trimmed mean of M-values (TMM; Robinson and Oshlack, 2010) and "
     "expressed as log2(counts per million + 1)."
@@ -23,13 +30,42 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def interval(estimate: Estimate) -> str:
-    return f"95% CI {100 * estimate.low:.1f}–{estimate.high:.1%}"
+def written(figure: str, value: float) -> str:
+    """A figure of `metrics.json`, as a page gives it."""
+    if figure in SHARES:
+        return share(value)
+    return (short(value) if figure in (*RATIOS, "mae") else f"{value:.3f}").replace("-", "−")
+
+
+def limits(figure: str, found: Estimate) -> str:
+    if math.isnan(found.low + found.high):
+        return "unknown"
+    return f"{written(figure, found.low).rstrip('%')} to {written(figure, found.high)}"
+
+
+def interval(figure: str, found: Estimate) -> str:
+    return f"95% CI {limits(figure, found)}"
+
+
+def stated(figure: str, found: Estimate) -> str:
+    """For a sentence."""
+    return f"{written(figure, found.value)} ({interval(figure, found)})"
+
+
+def p_value(value: float) -> str:
+    return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"
+
+
+def levels(unit: Unit, are_ranks: bool = False) -> str:
+    """What normalised values are in."""
+    if are_ranks or unit.name == "ranks":
+        return "Rank within the sample"
+    return "log2(CPM + 1)" if unit.is_sequencing else "Expression, as given"
 
 
 def share(value: float) -> str:
     """A percentage, never rounded up to all."""
-    return "over 99.9%" if 0.999 < value < 1 else f"{value:.1%}"
+    return ">99.9%" if 0.999 < value < 1 else f"{value:.1%}"
 
 
 def base_unit(unit: Unit) -> str:

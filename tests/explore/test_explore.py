@@ -136,7 +136,7 @@ def test_tiny_cohorts_with_gaps_and_flat_genes_get_a_report(labels, tmp_path):
         (2, {}, "needs 3 samples"),
         (20, {"label": "lable"}, "Did you mean 'label'"),
         (20, {"batch": "plate"}, "--batch: the samples have no column 'plate'"),
-        (20, {"classes": ["a=tumor"]}, "name it with --label"),
+        (20, {"classes": ["a=tumor"]}, "Give --label with it"),
         (20, {"figure_formats": ["jpg"]}, "cannot be saved as 'jpg'"),
         (300, {"label": "sample"}, "shows 1 to 200"),
         (20, {"memory": "1MB"}, "--memory"),
@@ -146,3 +146,33 @@ def test_refusals(n_samples, arguments, message):
     matrix = simulate_matrix(300, 300).take_samples(np.arange(n_samples))
     with pytest.raises(bigexpr.InputError, match=message):
         bigexpr.explore(matrix, **arguments)
+
+
+@pytest.mark.parametrize("outcome", [{"value": "dose"}, {"time": "months", "event": "died"}])
+def test_the_gene_that_goes_with_any_outcome_is_found(outcome):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(8, 1, (80, 60))).add_prefix("g").add_prefix("s", axis=0)
+    table["g7"] = 8 + 2 * (driver := random.normal(size=80))
+    lasted, followed = np.exp(random.normal(3 - driver, 0.2)), random.uniform(10, 150, 80)
+    columns = {"dose": driver, "months": np.minimum(lasted, followed), "died": lasted < followed}
+    sheet = pd.DataFrame({"sample": table.index, **columns}).astype(str)
+    sheet.loc[0, ["dose", "months"]] = ""
+    found = bigexpr.explore(table.T, samples=sheet, unit="normalized", **outcome)
+    assert found.top_genes["gene"].iloc[0] == "g7"
+    medians = found.figure_tables["top_genes"].query("gene == 'g7'")
+    assert medians["median"].is_monotonic_increasing
+    assert "time" not in outcome or medians["class"].iloc[-1] == "shortest survival"
+    groups = found.figure_tables["embedding_by_label"]["group"]
+    assert sorted(groups.value_counts()) == [19, 20, 20, 20]
+
+
+def test_the_filter_is_that_of_train_and_spares_a_rare_class():
+    matrix = simulate_matrix(60, 300, n_repeated=0)
+    is_rare, values = np.arange(60) < 6, matrix.values.copy()
+    values[0] = 6 * is_rare
+    sheet = matrix.samples.assign(label=np.where(is_rare, "rare", "usual"))
+    matrix = replace(matrix, values=values, samples=sheet)
+    kept = bigexpr.explore(matrix, "label").genes["kept"]
+    trained = bigexpr.train(matrix, "label", test_fraction=0, folds=0)
+    assert kept[0]
+    assert kept.sum() == trained.metrics["n_genes_kept"]

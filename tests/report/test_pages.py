@@ -1,4 +1,4 @@
-"""Every command's page, for two classes and for many, in a real browser."""
+"""Every command's page, for every kind of outcome, in a real browser."""
 
 import html
 from dataclasses import replace
@@ -6,7 +6,9 @@ from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
 
 import bigexpr
 from bigexpr.datasets.simulated import simulate_matrix
@@ -15,7 +17,9 @@ from tests.report.browser import CHROMIUM, chromium
 
 SCRIPT, TEX = "<script>alert(1)</script>", r"$\frac$"
 COMMANDS = ("explore", "train", "predict", "compare")
-PAGES = [f"{command}-{cohort}" for cohort in ("two", "many") for command in COMMANDS]
+COHORTS = ("two", "many", "value", "survival")
+LONG = "A very long name for a column, which no figure has room for "
+PAGES = [f"{command}-{cohort}" for cohort in COHORTS for command in COMMANDS]
 
 
 def two_classes():
@@ -37,18 +41,36 @@ def many_classes():
     return replace(matrix, values=values, samples=matrix.samples.assign(label=names))
 
 
+def clinic():
+    matrix = simulate_matrix(120, 150, signal=2, n_repeated=0, clinical=True, n_studies=3)
+    names = {"purity": LONG + SCRIPT, "time": LONG + TEX}
+    sheet = matrix.samples.assign(study=LONG + matrix.samples["study"]).rename(columns=names)
+    return replace(matrix, samples=sheet)
+
+
 @pytest.fixture(scope="module")
 def results():
+    workflows = ["anova+knn-k3-unscaled", "anova+knn-k5-unscaled"]
+    label, survival = {"label": "label"}, {"time": LONG + TEX, "event": "event"}
+    cases = {
+        "two": (two_classes(), label, {"recipe": "lasso", "threshold": 0.3, "prevalence": 0.05}),
+        "many": (many_classes(), label, {}),
+        "value": (clinic(), {"value": LONG + SCRIPT}, {"study": "none", "folds": 2}),
+        "survival": (clinic(), survival, {"horizon": 24, "covariates": ["age"]}),
+    }
     found = {}
-    for name, matrix, recipe in (("two", two_classes(), "lasso"), ("many", many_classes(), "auto")):
-        trained = bigexpr.train(matrix, "label", recipe=recipe)
+    for name, (matrix, outcome, options) in cases.items():
+        trained = bigexpr.train(matrix, **outcome, **{"folds": 0} | options)
         new = matrix.take_samples(np.arange(5)) if name == "two" else matrix
-        grid = ["anova+knn-k3-unscaled", "anova+knn-k5-unscaled", "anova+forest30+knn-k3-unscaled"]
+        by, how = None, {"grid": workflows, "reps": 3}
+        if outcome is not label:
+            by, how = "study", {"grid": ["auto", "ridge"], "resampling": "studies"}
+            how["rank_by"] = "mae" if name == "value" else None
         found |= {
-            f"explore-{name}": bigexpr.explore(matrix, "label"),
+            f"explore-{name}": bigexpr.explore(matrix, **outcome),
             f"train-{name}": trained,
-            f"predict-{name}": trained.model.predict(new, label="label", report=True),
-            f"compare-{name}": bigexpr.compare(matrix, "label", grid=grid, reps=3),
+            f"predict-{name}": trained.model.predict(new, **outcome, by=by, report=True),
+            f"compare-{name}": bigexpr.compare(matrix, **outcome, **how),
         }
     return found
 
@@ -109,7 +131,8 @@ def test_a_class_keeps_its_colour_across_commands(results):
     shown = ["embedding_by_label", "signature", "reasons", "recall_by_class"]
     for command, name in zip(COMMANDS, shown, strict=True):
         legend = results[f"{command}-two"].figures[name].axes[-1]
-        swatch = legend.collections[[text.get_text() for text in legend.texts].index(TEX)]
+        names = [text.get_text() for text in legend.texts][-2:]
+        swatch = legend.collections[names.index(TEX)]
         assert matplotlib.colors.to_hex(swatch.get_facecolor()[0]) == CLASS_COLOURS[0]
 
 
@@ -119,19 +142,86 @@ def test_matplotlib_figures_hold_the_data_whatever_the_users_settings(results):
         before = dict(matplotlib.rcParams)
         figure = result.figures["cross_validation"]
         assert dict(matplotlib.rcParams) == before
-    drawn = figure.axes[0].collections[1].get_offsets()
+    drawn = figure.axes[0].collections[-1].get_offsets()
     np.testing.assert_allclose(drawn[:, 1], result.figure_tables["cross_validation"]["deviance"])
     figure.draw_without_rendering()
     result.figures["test_scores"].draw_without_rendering()
+    for name in ("kaplan_meier", "studies"):
+        results["train-survival"].figures[name].draw_without_rendering()
+
+
+def text_of(result):
+    return html.unescape(result.to_html())
+
+
+def test_the_headline_leads_and_the_test_is_beside_it(results):
+    for name, key, figure in (
+        ("survival", "studies", "c_index"),
+        ("value", "cross_validation", "r2"),
+    ):
+        result = results[f"train-{name}"]
+        opening = text_of(result).partition('class="answer"')[2].partition("</p>")[0]
+        assert f"is {result.metrics[key][figure]:.3f}".replace("-", "−") in opening
+        beside = result.figure_tables["estimates"].set_index(["check", "figure"])["value"]
+        assert beside["Test", figure] == result.metrics[figure]
+    assert {"covariates", "calibration", "test_kaplan_meier"} <= set(
+        results["train-survival"].figures
+    )
+    assert {"predicted", "studies"} <= set(results["predict-value"].figures)
+
+
+def test_each_row_of_the_roc_is_what_its_threshold_gives(results):
+    result = results["train-two"]
+    calls, positive = result.predictions, result.metrics["positive"]
+    for row in result.figure_tables["roc"].itertuples():
+        rates = (calls[f"p_{positive}"] >= row.threshold).groupby(calls["label"] == positive).mean()
+        assert rates.tolist() == pytest.approx([row.false_positive_rate, row.true_positive_rate])
+    assert f"AUC {result.metrics['auc']:.3f}" in text_of(result)
+    assert "threshold 0.3<" in text_of(result)
+    assert "PPV at a prevalence of 5%" in text_of(result)
+
+
+def test_compare_says_what_was_fitted_once_and_that_an_error_is_no_share(results):
+    assert "fitted once on all samples" in text_of(results["compare-two"])
+    page = text_of(results["compare-value"])
+    assert "fitted once" not in page
+    assert "tested on each study" in page
+    assert "%</b>" not in page
+
+
+def test_a_gene_has_the_colour_of_the_class_in_which_it_is_high():
+    random, is_case = np.random.default_rng(0), np.arange(200) % 2
+    values, shared = random.normal(8, 0.2, (200, 12)), random.normal(0, 2, 200)
+    # The second is high in cases too, but serves to take the shared noise out of the first.
+    values[:, :2] += shared[:, None] + is_case[:, None] * [3, 1]
+    values[:, 2:] += np.arange(10) * 10
+    table = pd.DataFrame(values).add_prefix("g").add_prefix("s", axis=0)
+    sheet = pd.DataFrame({"sample": table.index, "relapse": is_case})
+    genes = pd.DataFrame({"gene": table.columns, "symbol": ["ESR1"] * 2 + list("ABCDEFGHIJ")})
+    reading = {"samples": sheet, "genes": genes, "unit": "normalized"}
+    trained = bigexpr.train(table.T, "relapse", recipe="lasso", folds=0, **reading)
+    row = trained.coefficients["gene"].tolist().index("g1")
+    assert trained.coefficients["coefficient"][row] < 0
+    drawn = trained.figures["signature"].axes[0]
+    assert matplotlib.colors.to_hex(drawn.collections[0].get_facecolor()[row]) == CLASS_COLOURS[1]
+    assert drawn.get_yticklabels()[row].get_text() == "ESR1 (g1)"
+    assert "Telling relapse = 1 from relapse = 0" in text_of(trained)
+
+
+def test_an_estimator_that_names_no_genes_gets_no_signature():
+    trained = bigexpr.train(two_classes(), "label", estimator=KNeighborsClassifier(), folds=0)
+    assert not {"signature", "heat_map"} & set(trained.figures)
+    assert "there is no signature" in text_of(trained)
 
 
 def test_the_same_run_gives_the_same_files_in_every_format(tmp_path):
     for name in "ab":
-        bigexpr.train(two_classes(), "label", figure_formats=["png", "pdf"], out=tmp_path / name)
+        options = {"value": LONG + SCRIPT, "study": "none", "folds": 0, "test_fraction": 0}
+        bigexpr.train(clinic(), figure_formats=["png", "pdf"], out=tmp_path / name, **options)
     for file in [tmp_path / "a" / "report.html", *tmp_path.glob("a/figures/*")]:
         assert file.read_bytes() == (tmp_path / "b" / file.relative_to(tmp_path / "a")).read_bytes()
-    assert (tmp_path / "a/figures/confusion.png").read_bytes().startswith(b"\x89PNG")
-    assert (tmp_path / "a/figures/confusion.pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / "a/figures/signature.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "a/figures/signature.pdf").read_bytes().startswith(b"%PDF")
 
 
 @pytest.mark.parametrize(
@@ -146,7 +236,7 @@ def test_unusual_models_get_a_true_page(arguments, said):
     matrix = two_classes()
     noise = np.random.default_rng(3).choice(["x", "y"], matrix.n_samples)
     matrix = replace(matrix, samples=matrix.samples.assign(noise=noise))
-    trained = bigexpr.train(matrix, **{"label": "label"} | arguments)
+    trained = bigexpr.train(matrix, **{"label": "label", "folds": 0} | arguments)
     assert said in html.unescape(trained.to_html())
     one = trained.model.predict(matrix.take_samples(np.array([1])))
     assert f"is called {one.predictions['predicted'][0]}" in html.unescape(one.to_html())

@@ -30,6 +30,22 @@ class Lines:
 
 
 @dataclass(frozen=True)
+class Band:
+    """A translucent area from `low` to `high`, under other marks."""
+
+    x: ArrayLike
+    low: ArrayLike
+    high: ArrayLike
+    colour: str
+    opacity: float = 0.15
+
+    def outline(self) -> tuple[np.ndarray, np.ndarray]:
+        x, low, high = _flat(self.x, self.low, self.high)
+        known = np.isfinite(x + low + high)
+        return np.r_[x[known], x[known][::-1]], np.r_[low[known], high[known][::-1]]
+
+
+@dataclass(frozen=True)
 class Points:
     """`names` are shown when the pointer rests on a point."""
 
@@ -70,12 +86,15 @@ class Label:
     optional: bool = False
 
 
-Mark = Lines | Points | Boxes | Label
+Mark = Lines | Band | Points | Boxes | Label
 
 
 @dataclass(frozen=True)
 class Panel:
-    """`top` names positions of `x` a second time, above the panel. `weight` is relative width."""
+    """`top` names positions of `x` a second time, above the panel. `weight` is relative width.
+
+    A row of panels takes the `height` of its first, if that has one.
+    """
 
     x: Axis
     y: Axis
@@ -83,6 +102,7 @@ class Panel:
     title: str = ""
     top: Axis | None = None
     weight: float = 1.0
+    height: float | None = None
 
 
 @dataclass(frozen=True)

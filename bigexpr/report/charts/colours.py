@@ -13,6 +13,7 @@ from bigexpr.report.charts.text import shortened
 # Okabe and Ito's scheme, less its yellow, is kept for classes; batches take Paul Tol's muted one.
 CLASS_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 BATCH_COLOURS = ("#332288", "#ddcc77", "#44aa99", "#882255", "#88ccee", "#999933", "#cc6677")
+ORDERED_COLOURS = ("#0072b2", "#7cbde6", "#f0a860", "#c44e00")  # for quarters, lowest first
 NEUTRAL, ACCENT = "#7b93ab", "#882255"
 # ColorBrewer's purple to orange, and its blues.
 _DIVERGING = (

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bigexpr.report.charts import axes, text
 from bigexpr.report.charts.axes import Axis
-from bigexpr.report.charts.chart import INK, MUTED, Boxes, Label, Lines, Mark, Panel, Points
+from bigexpr.report.charts.chart import FAINT, INK, MUTED, Boxes, Label, Lines, Mark, Panel, Points
 from bigexpr.report.charts.colours import NEUTRAL, Palette, sequential
 
 
@@ -39,6 +39,33 @@ def ranges(low: ArrayLike, high: ArrayLike, colour: str = INK, width: float = 1.
     """A horizontal line in each row of `axes.rows`."""
     ends = np.column_stack([low, high])
     return Lines(ends, np.arange(len(ends))[:, None], colour, width)
+
+
+def diagonal(start: float = 0, end: float = 1) -> Lines:
+    return Lines([start, end], [start, end], FAINT, dashed=True)
+
+
+def whiskers(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Lines:
+    """An upright line at each `x`."""
+    return Lines(np.asarray(x)[:, None], np.column_stack([low, high]), colour)
+
+
+def ringed(x: float, y: float) -> list[Mark]:
+    """A diamond that stands out from what is under it."""
+    return [Points(x, y, "#ffffff", "D", 13), Points(x, y, INK, "D", 9)]
+
+
+def corner(lines: Sequence[str], x: Axis, y: Axis, top_left: bool = False) -> list[Mark]:
+    """Lines of text in a panel's bottom right corner, or its top left."""
+    if top_left:
+        return [
+            Label(x.start, y.end, line, INK, "left", (8, -14 - 15 * at), optional=True)
+            for at, line in enumerate(lines)
+        ]
+    return [
+        Label(x.end, y.start, line, INK, "right", (-8, 16 + 15 * at), optional=True)
+        for at, line in enumerate(reversed(lines))
+    ]
 
 
 def box_plots(five_numbers: np.ndarray, colour: ArrayLike = NEUTRAL) -> list[Mark]:

@@ -52,12 +52,11 @@ def arrange(chart: Chart) -> tuple[list[Frame], float]:
     for first in range(0, len(chart.panels), across):
         row, left = chart.panels[first : first + across], 0.0
         top += 8 + LINE * max(bool(panel.title) + _lines(panel.top) for panel in row)
+        height = row[0].height or chart.height
         for panel, margin, weight in zip(row, margins, weights, strict=False):
-            frames.append(
-                _decluttered(Frame(panel, left + margin, top, unit * weight, chart.height))
-            )
+            frames.append(_decluttered(Frame(panel, left + margin, top, unit * weight, height)))
             left += margin + unit * weight + _GUTTER
-        top += chart.height + 4 + LINE * max(_lines(panel.x) for panel in row)
+        top += height + 4 + LINE * max(_lines(panel.x) for panel in row)
     for keys in filter(None, (chart.scale, chart.legend)):
         frames.append(_legend(keys, top + 4, chart.width))
         top += 4 + frames[-1].height

@@ -12,7 +12,18 @@ from matplotlib.figure import Figure
 
 from bigexpr.report.charts import text
 from bigexpr.report.charts.axes import Axis
-from bigexpr.report.charts.chart import GRID, INK, MUTED, Boxes, Chart, Label, Lines, Mark, Points
+from bigexpr.report.charts.chart import (
+    GRID,
+    INK,
+    MUTED,
+    Band,
+    Boxes,
+    Chart,
+    Label,
+    Lines,
+    Mark,
+    Points,
+)
 from bigexpr.report.charts.layout import TICK_GAP, arrange
 
 _PIXELS_PER_INCH = 96
@@ -84,6 +95,8 @@ def _draw(mark: Mark, axes: Axes) -> None:
                 **layer,
             )
             axes.add_collection(lines)
+        case Band():
+            axes.fill(*mark.outline(), color=mark.colour, alpha=mark.opacity, lw=0, **layer)
         case Points():
             x, y = mark.positions()
             area = (mark.size * _POINT) ** 2

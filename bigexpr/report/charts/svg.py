@@ -10,6 +10,7 @@ from bigexpr.report.charts.chart import (
     GRID,
     INK,
     MUTED,
+    Band,
     Boxes,
     Chart,
     Label,
@@ -73,6 +74,10 @@ def _mark(mark: Mark, frame: Frame) -> Iterator[str]:
     match mark:
         case Lines():
             yield _lines(mark, frame)
+        case Band():
+            x, y = mark.outline()
+            path = _path(np.column_stack([frame.x(x), frame.y(y)]))
+            yield f'<path fill="{mark.colour}" fill-opacity="{mark.opacity:g}" d="{path}"/>'
         case Points():
             yield from _points(mark, frame)
         case Boxes():
@@ -102,11 +107,15 @@ def _text(
 def _lines(lines: Lines, frame: Frame) -> str:
     x, y = lines.positions()
     vertices = np.stack([frame.x(x), frame.y(y)], axis=-1)
-    known = [line[np.isfinite(line).all(axis=1)] for line in vertices]
-    path = "".join("M" + _repeated("%.1f %.1f ", line) for line in known if len(line))
+    path = "".join(map(_path, vertices))
     dashes = ' stroke-dasharray="4 3"' if lines.dashed else ""
     stroke = f'stroke="{lines.colour}" stroke-width="{lines.width:g}"{dashes}'
     return f'<path fill="none" {stroke} d="{path}"/>'
+
+
+def _path(vertices: np.ndarray) -> str:
+    known = vertices[np.isfinite(vertices).all(axis=1)]
+    return "M" + _repeated("%.1f %.1f ", known) if len(known) else ""
 
 
 def _points(points: Points, frame: Frame) -> Iterator[str]:

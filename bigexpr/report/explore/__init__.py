@@ -11,5 +11,5 @@ def build(found: Exploration) -> Report:
         answer=words.answer(found),
         highlights=words.highlights(found),
         sections=[part.section(found) for part in (structure, classes, samples, genes, sheet)],
-        methods=words.methods(found),
+        methods=[words.methods(found)],
     )

@@ -7,47 +7,54 @@ import pandas as pd
 
 from bigexpr.commands.exploration import Exploration
 from bigexpr.learners.classic.class_genes import ClassGenes
-from bigexpr.report.charts import axes, colours, common
+from bigexpr.report import wording
+from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import (
     FULL_WIDTH,
-    MUTED,
-    Boxes,
     Chart,
-    Label,
-    Mark,
     Panel,
     Points,
 )
 from bigexpr.report.charts.colours import Palette
 from bigexpr.report.charts.text import shortened
+from bigexpr.report.explore import words
+from bigexpr.report.heat_map import heat_map
 from bigexpr.report.page import Figure, Section
-
-_Z_LIMIT = 2
+from bigexpr.report.summaries import told_apart
 
 
 def section(found: Exploration) -> Section:
-    title, genes = "Genes that tell the classes apart", found.class_genes
+    title = "Genes that " + (
+        "go with the outcome" if found.is_quartered else "tell the classes apart"
+    )
+    genes, group = found.class_genes, words.group(found)
     if not (found.label and genes):
         return Section(title, [])
-    palette, top = Palette(found.label.names), found.top_genes
-    scale = "log2(CPM + 1)" if found.unit.is_sequencing else "Expression"
+    palette, top = words.palette(found), found.top_genes
+    scale = wording.levels(found.unit)
     by_class = top[["gene", "symbol", "importance"]].merge(
-        pd.DataFrame({"class": palette.names}), how="cross"
+        pd.DataFrame({"class": found.label.names}), how="cross"
     )
+    top = top.assign(symbol=told_apart(top))
     by_class = by_class.assign(median=genes.medians.ravel(), iqr=genes.iqrs.ravel())
     return Section(
         title,
         [
-            _top_genes(genes, top, palette, scale, by_class),
+            _top_genes(genes, top, palette, scale, by_class, group),
             _heat_map(genes, top, palette, found.label.codes, found.samples["sample"]),
-            _spreads(genes, top, palette, by_class),
+            _spreads(genes, top, palette, by_class, group),
             _clusters(genes, found.kept_genes.iloc[genes.ranked]),
         ],
     )
 
 
 def _top_genes(
-    genes: ClassGenes, top: pd.DataFrame, palette: Palette, scale: str, numbers: pd.DataFrame
+    genes: ClassGenes,
+    top: pd.DataFrame,
+    palette: Palette,
+    scale: str,
+    numbers: pd.DataFrame,
+    group: str,
 ) -> Figure:
     rows = axes.rows(top["symbol"].tolist())
     importance = top["importance"].to_numpy()
@@ -61,13 +68,13 @@ def _top_genes(
         axes.numbers(scale, genes.medians),
         axes.unnamed(replace(rows, grid=True)),
         common.class_dots(genes.medians, palette),
-        "Median in each class",
+        f"Median in each {group}",
         weight=1.8,
     )
     return Figure(
         "top_genes",
         f"The forest's top {len(top)} genes",
-        "These were chosen with every label in view, so they look better here than they would on "
+        "These were chosen with every outcome in view, so they look better here than they would on "
         "new samples. Use train or compare for an honest accuracy.",
         Chart([ranking, medians], palette.legend(), FULL_WIDTH, common.rows_height(len(top))),
         numbers,
@@ -78,31 +85,16 @@ def _heat_map(
     genes: ClassGenes, top: pd.DataFrame, palette: Palette, codes: np.ndarray, names: pd.Series
 ) -> Figure:
     order = np.argsort(np.nan_to_num(genes.medians, nan=-np.inf).argmax(axis=1), kind="stable")
-    heat, shown = genes.heat[order], codes[genes.shown]
-    marks: list[Mark] = [common.cells(colours.diverging(heat, _Z_LIMIT))]
-    for code in np.unique(shown):
-        first, last = np.flatnonzero(shown == code)[[0, -1]]
-        marks.append(Boxes(first - 0.5, last + 0.5, -0.8, -1.5, palette.colour(code)))
-        if palette.numbered:
-            marks.append(Label((first + last) / 2, -2.1, str(code + 1), MUTED, optional=True))
-    rows = replace(axes.rows(top["symbol"].iloc[order].tolist()), end=-1.5 - palette.numbered)
-    panel = Panel(axes.Axis("", -0.5, len(shown) - 0.5), rows, marks)
-    numbers = pd.DataFrame(heat.T, columns=top["gene"].iloc[order].tolist())
-    numbers.insert(0, "sample", names.iloc[genes.shown].to_numpy(), allow_duplicates=True)
-    which = "" if len(shown) == len(codes) else f", for {len(shown)} samples drawn evenly by class"
-    strip = [replace(key, shape="s") for key in palette.legend()]
-    scale = colours.diverging_keys("Standard deviations from the mean", _Z_LIMIT)
-    return Figure(
-        "heat_map",
-        "Those genes in each sample",
-        f"A column for each sample, under the colour of its class{which}.",
-        Chart([panel], strip, FULL_WIDTH, 14 * (len(top) + 2), scale=scale),
-        numbers,
+    heat = pd.DataFrame(
+        genes.heat[order].T, names.iloc[genes.shown], top["gene"].iloc[order].tolist()
     )
+    which = f", for {len(heat)} samples drawn evenly from them" * (len(heat) < len(codes))
+    caption = f"A column for each sample, under the colours of the groups{which}."
+    return heat_map(heat, top["symbol"].iloc[order].tolist(), codes[genes.shown], palette, caption)
 
 
 def _spreads(
-    genes: ClassGenes, top: pd.DataFrame, palette: Palette, numbers: pd.DataFrame
+    genes: ClassGenes, top: pd.DataFrame, palette: Palette, numbers: pd.DataFrame, group: str
 ) -> Figure:
     y = axes.numbers("", 0, genes.iqrs, most=4)
     size, panels = 5 if palette.numbered else 8, []
@@ -117,7 +109,7 @@ def _spreads(
         panels.append(Panel(x, up, marks, shortened(symbol, 15)))
     return Figure(
         "median_iqr_by_class",
-        "Level and spread within each class",
+        f"Level and spread within each {group}",
         "A useful gene has medians that lie far apart and small interquartile ranges (IQR).",
         Chart(panels, palette.legend(), FULL_WIDTH, 76, columns=6),
         numbers,

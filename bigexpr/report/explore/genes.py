@@ -6,9 +6,9 @@ import pandas as pd
 from bigexpr.commands.exploration import Exploration
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import FAINT, FULL_WIDTH, HALF_WIDTH, Chart, Panel, Points
-from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
+from bigexpr.report.charts.colours import ACCENT, NEUTRAL
 from bigexpr.report.charts.layout import names_width
-from bigexpr.report.explore.words import scale
+from bigexpr.report.explore import words
 from bigexpr.report.page import Figure, Section
 from bigexpr.report.wording import percentile
 
@@ -27,7 +27,7 @@ def _all_values(found: Exploration) -> Figure:
         "upper quartile": overall.upper_quartile,
     }
     named = {f"{name} {at:.2f}": at for name, at in marked.items()}
-    x = axes.numbers(scale(found), values.edges)
+    x = axes.numbers(words.scale(found), values.edges)
     caption = "The shorth is the mean of the densest half of the values."
     if (share := values.n_at_minimum / overall.count) >= 0.005:
         caption += f" The {share:.0%} that are {overall.minimum:.3g} are counted but not drawn."
@@ -44,7 +44,7 @@ def _all_values(found: Exploration) -> Figure:
 
 def _by_class(found: Exploration) -> Figure:
     table = found.value_table
-    palette = Palette(found.label.names if found.label else ())
+    palette = words.palette(found)
     five = table[["minimum", "lower_quartile", "median", "upper_quartile", "maximum"]].to_numpy()
     fills = [FAINT, *map(palette.colour, range(len(palette.names)))]
     shorths = table["shorth"], np.arange(len(table))
@@ -53,11 +53,13 @@ def _by_class(found: Exploration) -> Figure:
         Points(*shorths, "#ffffff", "D", 9),
         Points(*shorths, shape="D"),
     ]
-    panel = Panel(axes.numbers(scale(found), five), axes.rows(["all", *palette.titles()]), marks)
+    panel = Panel(
+        axes.numbers(words.scale(found), five), axes.rows(["all", *palette.titles()]), marks
+    )
     error, wide = found.values.error, palette.numbered or names_width(panel.y) > HALF_WIDTH / 2
     return Figure(
         "value_summary",
-        "Values in each class" if found.label else "Their quartiles",
+        f"Values in each {words.group(found)}" if found.label else "Their quartiles",
         "Minimum, quartiles, maximum and shorth (◆)."
         + (f" Quartiles are right to within {error:.2g}." if error else ""),
         Chart([panel], (), FULL_WIDTH if wide else HALF_WIDTH, common.rows_height(len(table))),
@@ -74,7 +76,7 @@ def _quantiles(found: Exploration) -> Figure:
             {f"threshold {threshold:g}": threshold},
             "Genes below the line are dropped.",
         )
-    x = axes.numbers(f"{name} {scale(found)}", edges, list(marked.values()))
+    x = axes.numbers(f"{name} {words.scale(found)}", edges, list(marked.values()))
     return Figure(
         "gene_quantiles",
         f"Each gene's {name}",
@@ -94,7 +96,7 @@ def _steps(found: Exploration) -> Figure:
     return Figure(
         "filter_steps",
         "What the filter dropped",
-        f"Of {len(found.genes):,} genes, step by step. No label was used.",
+        f"Of {len(found.genes):,} genes, step by step.",
         Chart([panel], height=common.rows_height(len(numbers))),
         numbers,
     )
@@ -102,7 +104,7 @@ def _steps(found: Exploration) -> Figure:
 
 def _iqrs(found: Exploration) -> Figure:
     genes, kept = found.genes, found.kept_genes
-    x = axes.numbers(f"Median {scale(found)}", genes["median"])
+    x = axes.numbers(f"Median {words.scale(found)}", genes["median"])
     y = axes.numbers("Interquartile range", genes["iqr"])
     size, opacity = (2.5, 0.3) if len(genes) > 2000 else (4, 0.6)
     before = Points(genes["median"], genes["iqr"], NEUTRAL, "o", size, opacity, genes["symbol"])

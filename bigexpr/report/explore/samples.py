@@ -8,6 +8,7 @@ from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import INK, MUTED, Chart, Label, Lines, Mark, Panel, Points
 from bigexpr.report.charts.colours import NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
+from bigexpr.report.explore import words
 from bigexpr.report.page import Figure, Section, Table
 
 
@@ -83,7 +84,7 @@ def _isolation(found: Exploration) -> Figure:
 
 def _by_class(found: Exploration, x: np.ndarray, y: np.ndarray) -> tuple[Palette, list[Mark]]:
     """Points in their classes' colours, where a short legend can name those."""
-    palette, names = Palette(found.label.names if found.label else ()), found.samples["sample"]
+    palette, names = words.palette(found), found.samples["sample"]
     if found.label and not palette.numbered:
         return palette, [*palette.points(x, y, found.label.codes, names)]
     return palette, [*Palette([""], [NEUTRAL]).points(x, y, 0, names)]

@@ -10,6 +10,7 @@ from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import FULL_WIDTH, Chart, Panel
 from bigexpr.report.charts.colours import Palette
 from bigexpr.report.charts.text import shortened
+from bigexpr.report.explore import words
 from bigexpr.report.page import Figure, Section, Table
 from bigexpr.stats.groupings import EMPTY, Grouping
 
@@ -28,7 +29,7 @@ def _crosses(found: Exploration) -> Figure | None:
     ordered += by_name.values()
     if not (found.label and ordered):
         return None
-    palette, label = Palette(found.label.names), found.label
+    palette, label = words.palette(found), found.label
     tables = {each.column: each.crossed(label) for each in ordered}
     numbers = pd.concat({name: table.stack() for name, table in tables.items()})
     numbers = numbers[numbers > 0].rename_axis(["column", "value", "class"])
@@ -43,7 +44,7 @@ def _crosses(found: Exploration) -> Figure | None:
     return Figure(
         "label_by_column",
         f"{shortened(label.column)} against the other columns",
-        "Where one value holds only one class, a classifier can learn that column in place of "
+        "Where one value holds only one outcome, a model can learn that column in place of "
         "the biology.",
         chart,
         numbers.reset_index(name="samples"),
@@ -74,11 +75,11 @@ def _stacked(covariate: Grouping, table: pd.DataFrame, palette: Palette) -> Pane
 def _shaded(covariate: Grouping, table: pd.DataFrame, palette: Palette) -> Panel:
     counts = _commonest(table)
     shares = counts.to_numpy() / counts.to_numpy().sum(axis=0)
-    words = common.fitting_counts(np.rint(100 * shares).astype(int), 720)
+    texts = common.fitting_counts(np.rint(100 * shares).astype(int), 720)
     return Panel(
         axes.columns(range(1, len(palette.names) + 1), "Class, and its percentage in each row"),
         axes.rows(counts.index.tolist(), 20),
-        common.written_cells(shares, words),
+        common.written_cells(shares, texts),
         shortened(covariate.column),
     )
 

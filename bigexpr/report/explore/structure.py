@@ -10,6 +10,7 @@ from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import FAINT, FULL_WIDTH, Boxes, Chart, Key, Label, Mark, Panel
 from bigexpr.report.charts.colours import BATCH_COLOURS, NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
+from bigexpr.report.explore import words
 from bigexpr.report.page import Figure, Section
 from bigexpr.stats.groupings import EMPTY, Grouping
 
@@ -19,7 +20,7 @@ _MOST_COLUMNS = 10
 def section(found: Exploration) -> Section:
     maps = []
     if found.label:
-        maps.append(_maps(found, "embedding_by_label", found.label, Palette(found.label.names)))
+        maps.append(_maps(found, "embedding_by_label", found.label, words.palette(found)))
     if found.batch:
         palette = Palette(found.batch.names, BATCH_COLOURS)
         maps.append(_maps(found, "embedding_by_batch", found.batch, palette))
@@ -99,11 +100,11 @@ def _followed(found: Exploration) -> Figure | None:
     if shown.empty:
         return None
     shares = shown.to_numpy()
-    words = np.where(shares >= 0.1, np.char.mod("%.0f", 100 * shares), "")
+    texts = np.where(shares >= 0.1, np.char.mod("%.0f", 100 * shares), "")
     panel = Panel(
         axes.columns(range(1, shown.shape[1] + 1), "Principal component"),
         axes.rows(shown.index.tolist(), 22),
-        common.written_cells(shares, words),
+        common.written_cells(shares, texts),
     )
     return Figure(
         "components_by_column",

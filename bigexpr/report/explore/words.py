@@ -4,12 +4,19 @@ from bigexpr.commands.exploration import Exploration
 from bigexpr.errors import counted
 from bigexpr.learners.classic import class_genes
 from bigexpr.learners.classic.forest import RANKING_TREES
+from bigexpr.outcomes.wording import class_words
 from bigexpr.report import wording
+from bigexpr.report.charts.colours import ORDERED_COLOURS, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Highlight
 from bigexpr.stats import tsne
 
 _MUCH = 0.25
+_QUARTERING = {
+    "measurement": "the measurement",
+    "survival": "their martingale residuals (events seen less events expected by then), which "
+    "allow for censoring",
+}
 
 
 def scale(found: Exploration) -> str:
@@ -17,6 +24,19 @@ def scale(found: Exploration) -> str:
     return (
         f"log2({wording.base_unit(found.unit)} + 1)" if found.unit.is_sequencing else "expression"
     )
+
+
+def palette(found: Exploration) -> Palette:
+    """Of the outcome's groups."""
+    if not found.label:
+        return Palette(())
+    if found.is_quartered:
+        return Palette(found.label.names, ORDERED_COLOURS)
+    return Palette(class_words(found.label.column, found.label.names))
+
+
+def group(found: Exploration) -> str:
+    return "group" if found.is_quartered else "class"
 
 
 def title(found: Exploration) -> str:
@@ -35,17 +55,24 @@ def _class_genes(found: Exploration) -> str:
     if not found.label:
         return ""
     if found.genes["anova_p"].isna().all():
-        return "No gene can be tested: that takes two classes, and more samples than classes."
+        return "No gene can be tested: that takes two groups, and more samples than groups."
     passed, chance = found.n_significant, class_genes.SIGNIFICANCE * len(found.kept_genes)
     sentence = (
-        f"Of those, {counted(passed, 'differs', 'differ')} between the {len(found.label.names)} "
-        f"classes at p < {class_genes.SIGNIFICANCE}, where chance alone would give about "
+        f"Of those, {counted(passed, 'differs', 'differ')} between the {_groups(found)} "
+        f"at p < {class_genes.SIGNIFICANCE}, where chance alone would give about "
         f"{chance:,.0f}."
     )
     if passed <= 2 * chance:
         return f"{sentence} That is little or no sign of a difference."
     leaders = wording.listed(list(dict.fromkeys(found.top_genes["symbol"]))[:3])
     return f"{sentence} A random forest leans most on {leaders}."
+
+
+def _groups(found: Exploration) -> str:
+    assert found.label
+    if found.is_quartered:
+        return f"{counted(len(found.label.names), 'group')} of {shortened(found.label.column)}"
+    return counted(len(found.label.names), "class", "classes")
 
 
 def _structure(found: Exploration) -> str:
@@ -62,14 +89,14 @@ def _structure(found: Exploration) -> str:
 
 
 def highlights(found: Exploration) -> list[Highlight]:
-    classes = f"in {counted(len(found.label.names), 'class', 'classes')}" if found.label else ""
+    classes = f"in {_groups(found)}" if found.label else ""
     items = [
         Highlight(f"{len(found.samples):,}", "samples", classes),
         Highlight(f"{len(found.kept_genes):,}", "genes kept", f"of {len(found.genes):,}"),
     ]
     if found.label:
         detail = f"ANOVA, p < {class_genes.SIGNIFICANCE}"
-        items.append(Highlight(f"{found.n_significant:,}", "differ by class", detail))
+        items.append(Highlight(f"{found.n_significant:,}", f"differ by {group(found)}", detail))
     return [
         *items,
         Highlight(f"{len(found.outliers):,}", "outlying", "samples"),
@@ -114,6 +141,10 @@ def _class_methods(found: Exploration) -> list[str]:
     if not found.label or found.genes["anova_p"].isna().all():
         return []
     parts = ["Each kept gene was tested by one-way ANOVA, uncorrected for multiple testing."]
+    if found.kind in _QUARTERING:
+        parts.insert(
+            0, f"Samples were cut into groups at the quartiles of {_QUARTERING[found.kind]}."
+        )
     if genes := found.class_genes:
         which = f"The {len(genes.ranked):,} with p < {class_genes.SIGNIFICANCE}"
         if len(genes.ranked) < found.n_significant:
@@ -124,5 +155,5 @@ def _class_methods(found: Exploration) -> list[str]:
             "linkage on one minus the squared Spearman correlation."
         )
         if genes.n_samples < len(found.samples):
-            parts.append(f"Both used {genes.n_samples:,} samples, drawn evenly from the classes.")
+            parts.append(f"Both used {genes.n_samples:,} samples, drawn evenly from the groups.")
     return parts

@@ -1,73 +1,105 @@
 """The report of `train`."""
 
+from collections.abc import Sequence
+
 from bigexpr.commands.train.training import Training
 from bigexpr.errors import counted
-from bigexpr.report import scores, wording
-from bigexpr.report.charts.colours import Palette
+from bigexpr.journal import Change
+from bigexpr.outcomes.class_readout import ClassReadout
+from bigexpr.outcomes.outcome import Readout
+from bigexpr.report import wording
 from bigexpr.report.charts.text import shortened
-from bigexpr.report.page import Highlight, Report, Section, Table
+from bigexpr.report.page import Highlight, Report, Section
+from bigexpr.report.scores.scored import Scored
 from bigexpr.report.scores_text import VOTE_SHARES
-from bigexpr.report.summaries import of_training
-from bigexpr.report.train import genes, trust
-from bigexpr.report.train.methods import methods
+from bigexpr.report.train import genes, methods, trust, tuning
+from bigexpr.report.train.checklist import checklist
 
 
-def build(training: Training) -> Report:
-    if training.model.readout.kind != "classes":
-        paragraphs = of_training(training).split("\n\n")
-        genes_used = Table("The signature", "", training.genes.table, "coefficients.tsv")
-        title = f"Predicting {training.model.readout.columns[0]}"
-        return Report(
-            title, paragraphs[:2], [], [Section("The genes", [genes_used])], methods(training)
-        )
-    model, headline = training.model, training.headline and training.headline.performance
-    palette = Palette(model.readout.names)
-    if len(model.readout.names) == 2:
-        title = "Telling {} from {}".format(*_positive_first(training))
-    else:
-        title = (
-            f"Telling apart {len(model.readout.names)} classes of {shortened(model.readout.column)}"
-        )
-    used = Highlight(f"{len(training.genes.table):,}", "genes used", f"of {len(model.genes):,}")
+def build(training: Training, changes: Sequence[Change]) -> Report:
+    """`changes` are the run's, for the samples that were left out."""
+    checks = [Scored.of(found) for found in reversed(training.validations.values())]
+    test = checks[-1] if training.test and len(checks) > 1 else None
+    highlights = checks[0].highlights(test) if checks else []
+    if training.model.predictor.names_genes:
+        used, passed = len(training.genes.table), training.n_passed
+        highlights.append(Highlight(f"{used:,}", "genes used", f"of {passed:,}"))
     return Report(
-        title=title,
-        answer=[_accuracy(training), " ".join(filter(None, _details(training)))],
-        highlights=[*(scores.highlights(headline) if headline else []), used],
-        sections=[trust.section(training, palette), *genes.sections(training, palette)],
-        methods=methods(training),
+        title=_title(training.model.readout),
+        answer=[_headline(checks), *filter(None, [_reach(training, checks), _model(training)])],
+        highlights=highlights,
+        sections=[
+            *trust.sections(training, checks),
+            genes.section(training),
+            tuning.section(training),
+            Section("For a paper", [methods.flow(training, changes), checklist(training, checks)]),
+        ],
+        methods=methods.paragraphs(training, changes),
     )
 
 
-def _positive_first(training: Training) -> list[str]:
-    ordered = sorted(
-        training.model.readout.names, key=lambda name: name != training.model.readout.positive
+def _title(readout: Readout) -> str:
+    column = shortened(readout.columns[0])
+    if readout.kind == "survival":
+        return f"Predicting survival ({column}, {shortened(readout.columns[1])})"
+    if not isinstance(readout, ClassReadout):
+        return f"Predicting {column}"
+    if len(readout.names) > 2:
+        return f"Telling apart {len(readout.names)} classes of {column}"
+    positive, other = (shortened(readout.words[side]) for side in (readout.side, 1 - readout.side))
+    return f"Telling {positive} from {other}"
+
+
+def _headline(checks: list[Scored]) -> str:
+    if not checks:
+        return "No sample was held out, so there is no estimate of this model's accuracy."
+    if studies := checks[0].by_study:
+        where = f"In a study that it never saw (the mean of {len(studies.performances):,})"
+    elif checks[0].pooled:
+        where = f"In cross-validation of all {checks[0].performance.n_samples:,} samples"
+    else:
+        where = f"On {checks[0].samples} that it never saw"
+    return checks[0].sentence(where)
+
+
+def _reach(training: Training, checks: list[Scored]) -> str:
+    """What the figures can and cannot tell."""
+    if not checks:
+        return ""
+    if studies := checks[0].by_study:
+        figure = next(iter(checks[0].estimates), "")
+        spread = ""
+        if figure in studies.table:
+            low, high = (
+                wording.written(figure, v) for v in studies.table[figure].agg(["min", "max"])
+            )
+            spread = f" By study, {checks[0].named(figure)} ran from {low} to {high}."
+        return (
+            f"That is what to expect on average in another laboratory like these.{spread} The "
+            "interval is for the mean: how it does in any one new laboratory cannot be known "
+            "until it is tried there. Figures from samples of the training studies, such as the "
+            "test's, do not answer that."
+        )
+    if training.checking.test_where:
+        return f"The test samples are those with {training.checking.spelled}."
+    source = "these same studies" if "study" in training.split else "this cohort"
+    return (
+        f"That holds for new samples like those of {source}. No study was left out, so how it "
+        "does in another laboratory is not known."
     )
-    return [shortened(name) for name in ordered]
 
 
-def _accuracy(training: Training) -> str:
-    if "cross_validation" in training.validations:
-        return scores.sentence(
-            training.validations["cross_validation"].performance,
-            "of samples in repeated cross-validation",
+def _model(training: Training) -> str:
+    model, symbols = training.model, training.genes.table["symbol"].unique()
+    n_train = (training.split["side"] == "train").sum()
+    said = f"The model ({model.recipe}) was trained on {counted(n_train, 'sample')}"
+    if model.predictor.names_genes:
+        leaders = (
+            f", led by {wording.listed(symbols[:3])}" * (len(symbols) > 3) if len(symbols) else ""
         )
-    if tested := training.test and training.validations["test"].performance:
-        return scores.sentence(
-            tested, f"of {counted(tested.n_samples, 'sample')} that it never saw"
-        )
-    return "No sample was held out, so there is no estimate of this model's accuracy."
-
-
-def _details(training: Training) -> list[str]:
-    model, symbols = training.model, training.genes.table["symbol"]
-    trained = f"It was trained on {counted(sum(model.readout.sizes), 'sample')} ({model.recipe})"
-    leaders = f", led by {wording.listed(symbols.unique()[:3])}" if len(symbols) > 3 else ""
-    sentences = [f"{trained}, and uses {counted(len(symbols), 'gene')}{leaders}."]
-    if "cross_validation" in training.validations and (
-        tested := training.test and training.validations["test"].performance
-    ):
-        sentences.append(
-            f"On the {counted(tested.n_samples, 'sample')} held out, too few to say much, it is "
-            f"right on {tested.accuracy.value:.1%}."
-        )
-    return [*sentences, "" if model.predictor.gives_probabilities else VOTE_SHARES]
+        said += f", and uses {counted(len(training.genes.table), 'gene')}{leaders}."
+    else:
+        said += ". It does not say which genes it uses, so there is no signature."
+    if training.added_value:
+        said += f" {trust.added_value_words(training.added_value)}"
+    return said if model.predictor.gives_probabilities else f"{said} {VOTE_SHARES}"

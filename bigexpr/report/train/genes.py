@@ -1,170 +1,162 @@
-"""The genes that the model uses, and how their number was chosen."""
+"""The genes that the model uses."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from bigexpr.commands.train.genes import N_HALVINGS
 from bigexpr.commands.train.training import Training
-from bigexpr.learners.fit import Tuning
+from bigexpr.model.frozen import FrozenModel
+from bigexpr.outcomes.blocks import thinned
+from bigexpr.outcomes.class_readout import ClassReadout
+from bigexpr.report import wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.axes import Axis
-from bigexpr.report.charts.chart import (
-    FAINT,
-    FULL_WIDTH,
-    INK,
-    Chart,
-    Label,
-    Lines,
-    Mark,
-    Panel,
-    Points,
-)
-from bigexpr.report.charts.colours import ACCENT, Palette
+from bigexpr.report.charts.chart import FULL_WIDTH, INK, Chart, Key, Lines, Mark, Panel, Points
+from bigexpr.report.charts.colours import CLASS_COLOURS, ORDERED_COLOURS, Palette
 from bigexpr.report.charts.text import shortened
+from bigexpr.report.heat_map import heat_map
 from bigexpr.report.page import Figure, Section
+from bigexpr.report.summaries import told_apart
+from bigexpr.stats.groupings import Grouping
+from bigexpr.steps.panel_scaling import PanelScaled
 
-_MOST_GENES, _MOST_PATHS, _NAMED_PATHS = 30, 80, 8
-
-
-def sections(training: Training, palette: Palette) -> list[Section]:
-    tuning = training.genes.tuning
-    chosen = [_cross_validation(tuning), _paths(training, tuning, palette)] if tuning else []
-    return [
-        Section("The genes", [_signature(training, palette)]),
-        Section("How they were chosen", chosen),
-    ]
+_MOST_GENES, _MOST_SAMPLES, _MOST_SPREADS = 30, 120, 3
 
 
-def _signature(training: Training, palette: Palette) -> Figure | None:
-    table, model = training.genes.table, training.model
-    top = table.head(_MOST_GENES)
-    if top.empty:
-        return None
-    names, caption = [shortened(symbol, 24) for symbol in top["symbol"]], ""
-    if "coefficient" in top:
-        caption = f"A bar's colour is the class that the gene {_role(model.readout.positive)}. "
-        if palette.numbered:
-            names = [f"{a} ({shortened(b, 18)})" for a, b in zip(names, top["class"], strict=True)]
-    rows = axes.rows(names, 45)
-    panels = [_weights(top, rows, model.readout.positive, palette)]
-    if "stability" in top:
-        x = axes.shares("Share of the folds", 0, 1, most=3)
-        bars = [common.bars(top["stability"])]
-        panels.append(Panel(x, axes.unnamed(rows), bars, "Chosen again", weight=0.55))
-        caption += "A gene that few folds choose again could be swapped for another. "
-    means = top[[f"mean_{name}" for name in model.readout.names]].to_numpy()
-    x = axes.numbers("log2(CPM + 1)" if model.unit.is_sequencing else "Expression", means)
-    lined = axes.unnamed(replace(rows, grid=True))
-    panels.append(
-        Panel(x, lined, common.class_dots(means, palette), "Mean in training", weight=1.2)
+def section(training: Training) -> Section:
+    table = training.genes.table
+    if table.empty:
+        return Section("The genes", [])
+    # Probes of one gene are told apart even if only one of them is shown.
+    top = table.assign(symbol=told_apart(table)).head(_MOST_GENES)
+    return Section("The genes", [_signature(training, top), _heat_map(training, top)])
+
+
+def directions(model: FrozenModel, genes: pd.DataFrame) -> tuple[Palette, np.ndarray]:
+    """Where each gene is high. A coefficient's sign need not agree: it may correct for others."""
+    readout = model.readout
+    if isinstance(readout, ClassReadout):
+        return Palette(readout.words), pd.Index(readout.names).get_indexer(genes["high_in"])
+    what = "the risk" if readout.kind == "survival" else shortened(readout.columns[0], 24)
+    palette = Palette([f"falls with {what}", f"rises with {what}"])
+    return palette, (genes["correlation"] > 0).to_numpy(int)
+
+
+def _signature(training: Training, top: pd.DataFrame) -> Figure:
+    model, n_genes = training.model, len(training.genes.table)
+    palette, codes = directions(model, top)
+    names, fills = (
+        [shortened(symbol, 28) for symbol in top["symbol"]],
+        [*map(palette.colour, codes)],
     )
+    if palette.numbered:
+        names = [f"{name} · {code + 1}" for name, code in zip(names, codes, strict=True)]
+    rows, legend = axes.rows(names), palette.legend()
+    panels, unnamed = [_weights(model, top, rows, fills)], axes.unnamed(rows)
+    if isinstance(model.readout, ClassReadout):
+        legend.insert(0, Key("Highest in"))
+        caption = "A gene has the colour of the class in which it is highest"
+        panels.append(_differences(model.readout, top, unnamed, fills))
+        panels.append(_levels(model, model.readout, top, unnamed))
+    else:
+        caption = "A gene's colour is how it goes with the outcome by itself"
+        alone = axes.numbers("Correlation in training", 0, top["correlation"], most=5)
+        panels.append(Panel(alone, unnamed, [common.bars(top["correlation"], fills)], "By itself"))
+    caption += ", whatever the sign of its coefficient." if "coefficient" in top else "."
+    scale = []
+    if "stability" in top:
+        panels.append(_stability(top, unnamed))
+        scale = [Key("stability with the outcome shuffled", INK, "D")]
+        caption += (
+            f" Stability is the share of {N_HALVINGS} halvings of the donors in which both halves "
+            "choose the gene; one that does no better than ◆ could be there by luck."
+        )
     return Figure(
         "signature",
-        "The signature" + f": the heaviest {len(top)} of {len(table):,}" * (len(top) < len(table)),
-        f"{caption}Genes are in order of their weight in the model.",
-        Chart(panels, palette.legend(), FULL_WIDTH, common.rows_height(len(top))),
-        table,
+        "The signature" + f": the heaviest {len(top)} of {n_genes:,}" * (len(top) < n_genes),
+        f"In order of weight. {caption}",
+        Chart(panels, legend, FULL_WIDTH, common.rows_height(len(top)), scale=scale),
+        training.genes.table.head(len(top)),
     )
 
 
-def _role(positive: str | None) -> str:
-    return "bears on most" if positive is None else "points to when high"
-
-
-def _weights(top: pd.DataFrame, rows: Axis, positive: str | None, palette: Palette) -> Panel:
+def _weights(model: FrozenModel, top: pd.DataFrame, rows: Axis, fills: list[str]) -> Panel:
     if "coefficient" not in top:
-        x = axes.shares("Share of the model's weight", 0, top["weight"], most=5)
-        return Panel(x, rows, [common.bars(top["weight"])], "Weight")
-    slopes = top["coefficient"].to_numpy()
-    codes = pd.Index(palette.names).get_indexer(top["class"])
-    if positive is not None:
-        codes = np.where(slopes > 0, codes, 1 - codes)
-    x = axes.numbers(f"Log odds of {shortened(positive or 'its class', 24)}", 0, slopes, most=5)
-    return Panel(x, rows, [common.bars(slopes, list(map(palette.colour, codes)))], "Coefficient")
+        x = axes.shares("Share of the model's", 0, top["weight"], most=4)
+        return Panel(x, rows, [common.bars(top["weight"], fills)], "Weight")
+    readout = model.readout
+    if not isinstance(readout, ClassReadout):
+        is_risk = readout.kind == "survival"
+        label = "Log hazard ratio" if is_risk else f"Change in {shortened(readout.columns[0], 16)}"
+    elif readout.positive is None:
+        label = "Its largest, of any class"
+    else:
+        label = f"Log odds of {shortened(readout.words[readout.side], 14)}"
+    x = axes.numbers(label, 0, top["coefficient"], most=4)
+    return Panel(x, rows, [common.bars(top["coefficient"], fills)], "Coefficient")
 
 
-def _steps(tuning: Tuning) -> tuple[np.ndarray, Axis, dict[str, float]]:
-    """Each step's position on an axis along which genes are added, and the steps to mark."""
-    at = np.log10(tuning.values)
-    x = axes.logarithms(tuning.parameter[0].upper() + tuning.parameter[1:], at)
-    best, chosen = at[[tuning.index_best, tuning.index_chosen]]
-    names = ("used", "best")
-    if tuning.parameter == "λ":
-        x, names = replace(x, label="Penalty λ", start=x.end, end=x.start), ("λ 1se, used", "λ min")
-    if tuning.index_best == tuning.index_chosen:
-        return at, x, {" and ".join(names[::-1]): chosen}
-    return at, x, dict(zip(names, (chosen, best), strict=True))
+def _differences(readout: ClassReadout, top: pd.DataFrame, rows: Axis, fills: list[str]) -> Panel:
+    is_ranked = "rank_difference" in top
+    values = top["rank_difference" if is_ranked else "log2_fold_change"]
+    which = shortened(readout.words[readout.side], 14) if readout.positive else "Highest"
+    x = axes.numbers(f"{which} vs the rest", 0, values, most=4)
+    title = "Difference in rank" if is_ranked else "log2 fold change"
+    return Panel(x, rows, [common.bars(values, fills)], title)
 
 
-def _gene_counts(tuning: Tuning, at: np.ndarray, x: Axis) -> Axis:
-    steps = np.unique(np.linspace(0, len(at) - 1, 8).round().astype(int))
-    return replace(x, label="Genes", ticks=[(at[i], f"{tuning.n_genes[i]:,}") for i in steps])
+def _levels(model: FrozenModel, readout: ClassReadout, top: pd.DataFrame, rows: Axis) -> Panel:
+    means, spreads = (
+        top[[f"{kind}_{n}" for n in readout.names]].to_numpy() for kind in ("mean", "sd")
+    )
+    palette, scale = Palette(readout.words), wording.levels(model.unit, model.crosses_platforms)
+    if any(isinstance(step, PanelScaled) for step in model.normalising):
+        scale += ", within the panel"
+    if len(readout.names) > _MOST_SPREADS:
+        dots = common.class_dots(means, palette)
+        return Panel(axes.numbers(scale, means), replace(rows, grid=True), dots, "Mean", weight=1.5)
+    marks: list[Mark] = []
+    for code, (mean, spread) in enumerate(zip(means.T, spreads.T, strict=True)):
+        y = np.arange(len(top)) + 0.26 * (code - (len(readout.names) - 1) / 2)
+        ends, colour = np.column_stack([mean - spread, mean + spread]), palette.colour(code)
+        marks += [Lines(ends, y[:, None], colour), Points(mean, y, colour)]
+    x = axes.numbers(scale, means - spreads, means + spreads, most=5)
+    return Panel(x, rows, marks, "Mean ± SD in training", weight=1.5)
 
 
-def _cross_validation(tuning: Tuning) -> Figure:
-    at, x, marked = _steps(tuning)
-    bounds = tuning.cv_mean[:, None] + tuning.cv_se[:, None] * [-1, 1]
-    y = axes.numbers("Deviance out of fold", bounds, bounds.max() + 0.15 * np.ptp(bounds))
-    marks = [
-        Lines(at[:, None], bounds, FAINT),
-        Points(at, tuning.cv_mean, ACCENT, size=4 if len(at) > 20 else 7),
-        *common.verticals(marked, x, y),
-    ]
-    numbers = {"genes": tuning.n_genes, "deviance": tuning.cv_mean, "standard_error": tuning.cv_se}
-    return Figure(
-        "cross_validation",
-        "Cross-validation",
-        f"{tuning.n_folds} folds of the training samples, with standard errors.",
-        Chart([Panel(x, y, marks, top=_gene_counts(tuning, at, x))], height=260),
-        pd.DataFrame({tuning.parameter: tuning.values, **numbers}),
+def _stability(top: pd.DataFrame, rows: Axis) -> Panel:
+    by_luck = Points(top["stability_shuffled"], np.arange(len(top)), INK, "D", 6)
+    x = axes.shares("Halvings", 0, 1, most=3)
+    return Panel(x, rows, [common.bars(top["stability"]), by_luck], "Stability", weight=0.65)
+
+
+def _heat_map(training: Training, top: pd.DataFrame) -> Figure:
+    model, evidence = training.model, training.genes
+    palette, codes, order = _groups(model, evidence.samples)
+    ordered = evidence.samples.assign(code=codes).sort_values(["code", *order], kind="stable")
+    shown = thinned(ordered, _MOST_SAMPLES)
+    genes = np.argsort(directions(model, top)[1], kind="stable")
+    levels = pd.DataFrame(evidence.levels[:, genes], columns=top["gene"].iloc[genes].tolist())
+    heat = ((levels - levels.mean()) / levels.std()).iloc[shown.index].set_axis(shown["sample"])
+    along = f", in order of {shortened(model.readout.columns[0])}" * bool(order)
+    caption = (
+        f"A column for each of {len(shown):,} training samples{along}. The genes were chosen on "
+        "these, so new samples will look less clear."
+    )
+    return heat_map(
+        heat, top["symbol"].iloc[genes].tolist(), shown["code"].to_numpy(), palette, caption
     )
 
 
-def _paths(training: Training, tuning: Tuning, palette: Palette) -> Figure | None:
-    if not len(tuning.genes):
-        return None
-    shown, codes, paths = _largest_paths(
-        tuning, training.model.readout.names, training.model.readout.positive
-    )
-    at, x, marked = _steps(tuning)
-    x = replace(x, end=x.end + 0.24 * (x.end - x.start))  # room for names
-    y = axes.numbers("Coefficient", paths, paths.max() + 0.15 * np.ptp(paths))
-    used, symbols = paths[:, tuning.index_chosen] != 0, training.genes.tuning_symbols[shown]
-    marks: list[Mark] = [Lines(at, paths[~used], FAINT, 0.7)]
-    for code in np.unique(codes[used]):
-        marks.append(Lines(at, paths[used & (codes == code)], palette.colour(code)))
-    marks += common.verticals(marked, x, y)
-    for i in np.flatnonzero(used)[:_NAMED_PATHS]:
-        name = shortened(symbols[i], 10)
-        marks.append(Label(at[-1], paths[i, -1], name, INK, "left", (4, 0), optional=True))
-    gene, step = np.nonzero(paths)
-    numbers = {
-        "symbol": symbols[gene],
-        tuning.parameter: tuning.values[step],
-        "coefficient": paths[gene, step],
-    }
-    legend = () if palette.numbered else palette.legend()
-    some = f"The largest {len(shown)} of {len(tuning.genes):,}. " * (len(shown) < len(tuning.genes))
-    return Figure(
-        "coefficient_paths",
-        "Coefficient paths",
-        f"{some}Genes in the model have the colour of their class; the rest are grey.",
-        Chart([Panel(x, y, marks, top=_gene_counts(tuning, at, x))], legend, height=260),
-        pd.DataFrame(numbers),
-    )
-
-
-def _largest_paths(
-    tuning: Tuning, classes: tuple[str, ...], positive: str | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Positions among `tuning.genes`, the class that each speaks for, and (gene, step) paths."""
-    chosen, last = np.abs(tuning.coefficients[[tuning.index_chosen, -1]])
-    shown = np.lexsort([-last.max(axis=0), -chosen.max(axis=0)])[:_MOST_PATHS]
-    slopes = tuning.coefficients[:, :, shown]
-    if positive is None:
-        codes = np.abs(slopes[tuning.index_chosen] + 1e-9 * slopes[-1]).argmax(axis=0)
-        return shown, codes, slopes[:, codes, np.arange(len(shown))].T
-    code = classes.index(positive)
-    paths = (slopes[:, code] - slopes[:, 1 - code]).T
-    return shown, np.where(paths[:, tuning.index_chosen] > 0, code, 1 - code), paths
+def _groups(model: FrozenModel, samples: pd.DataFrame) -> tuple[Palette, np.ndarray, list[str]]:
+    """The colours of the strip, each sample's, and the column to sort by within a colour."""
+    readout = model.readout
+    if isinstance(readout, ClassReadout):
+        return Palette(readout.words), pd.Index(readout.names).get_indexer(samples["label"]), []
+    if "event" in samples:
+        palette = Palette(["had the event", "censored"], CLASS_COLOURS[1::-1])
+        return palette, (samples["event"] == 0).to_numpy(int), ["time"]
+    quarters = Grouping.quartered(readout.columns[0], samples["value"].to_numpy())
+    return Palette(quarters.names, ORDERED_COLOURS), quarters.codes, ["value"]

@@ -1,14 +1,16 @@
 """How the model does on samples that it never saw."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pandas as pd
 
+from bigexpr.commands.train.covariates import AddedValue
 from bigexpr.commands.train.training import Training
 from bigexpr.errors import counted
 from bigexpr.model.prediction import Prediction
-from bigexpr.report import scores
+from bigexpr.outcomes.class_readout import ClassReadout
+from bigexpr.report import scores, wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import (
     FAINT,
@@ -16,61 +18,90 @@ from bigexpr.report.charts.chart import (
     MUTED,
     Chart,
     Label,
-    Lines,
     Mark,
     Panel,
 )
 from bigexpr.report.charts.colours import NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Section, Table
+from bigexpr.report.scores import forests
+from bigexpr.report.scores.scored import Scored
+from bigexpr.report.scores_text import name_of
+from bigexpr.report.summaries import LEVEL, brief_calls
 
 _MOST_NAMED = 12
 
 
-def section(training: Training, palette: Palette) -> Section:
-    title, headline, test = (
-        "How far to trust it",
-        training.headline and training.headline.performance,
-        training.test,
-    )
-    if headline is None:
-        return Section(title, [])
-    if "cross_validation" in training.validations:
-        caption = "Summed over the repeats of cross-validation, each of which calls every sample."
-    else:
-        caption = f"The {counted(headline.n_samples, 'test sample')}."
-    honest = training.model.predictor.gives_probabilities
-    return Section(
-        title,
-        [
-            scores.confusion(headline, palette, caption),
-            scores.roc(headline, palette),
-            _test_scores(test, palette) if test else None,
-            scores.calibration(headline) if honest else None,
-            _stress(training.stress),
-            _mistakes(test) if test else None,
-        ],
+def sections(training: Training, checks: list[Scored]) -> list[Section]:
+    """`checks` has the headline first."""
+    if not checks:
+        return []
+    (headline, *others), test, readout = checks, training.test, training.model.readout
+    main, beside, by_study = scores.main_figure(headline), None, None
+    if (
+        test
+        and others
+        and not (main and main.is_wide)
+        and (tested := scores.main_figure(others[-1]))
+    ):
+        beside = replace(tested, name=f"test_{tested.name}", title="The same in the test")
+    if headline.by_study:
+        caption = "Each is scored by a model trained on the others alone, with 95% intervals."
+        by_study = forests.studies(headline, headline.by_study, "Each study, left out", caption)
+    parts = [by_study, forests.estimates(checks), _covariates(training, headline), main, beside]
+    rest = scores.other_figures(headline, training.model.predictor.gives_probabilities)
+    each: list[Figure | Table | None] = []
+    if test and isinstance(readout, ClassReadout):
+        each = [_test_scores(test, readout), _mistakes(test)]
+    return [
+        Section("How far to trust it", [*parts, *rest, _stress(training.stress)]),
+        Section("The test samples", each),
+    ]
+
+
+def added_value_words(added: AddedValue) -> str:
+    verdict = "add to" if added.p_value < LEVEL else "are not shown to add to"
+    return f"The genes {verdict} the covariates ({wording.p_value(added.p_value)})."
+
+
+def _covariates(training: Training, headline: Scored) -> Figure | None:
+    added = training.added_value
+    figure = next((name for name in ("auc", "c_index", "r2") if name in headline.estimates), None)
+    if not (added and figure):
+        return None
+    models = {
+        "covariates alone": added.covariates_only.estimates[figure],
+        "genes alone": added.genes_only.estimates[figure],
+        "both": headline.estimates[figure],
+    }
+    numbers = [(name, *astuple(found)) for name, found in models.items() if found]
+    return Figure(
+        "covariates",
+        f"Do the genes add to {wording.listed(training.model.terms.columns)}?",
+        f"{added_value_words(added)} All three are from the same {headline.samples}, so the test "
+        "can find a gain where their 95% intervals overlap.",
+        forests.forest(list(models), {figure: list(models.values())}, headline),
+        pd.DataFrame(numbers, columns=["model", figure, "low", "high"]),
     )
 
 
-def _test_scores(test: Prediction, palette: Palette) -> Figure:
+def _test_scores(test: Prediction, readout: ClassReadout) -> Figure:
     """Two classes share one scale. With more, each sample is scored for its own class."""
-    table, model = test.table, test.model
-    truth = pd.Index(model.readout.names).get_indexer(table["label"])
-    shares = table[[f"p_{name}" for name in model.readout.names]].to_numpy()
-    scored = (
-        truth
-        if model.readout.positive is None
-        else model.readout.names.index(model.readout.positive)
-    )
+    table, model, palette = test.table, test.model, Palette(readout.words)
+    truth = pd.Index(readout.names).get_indexer(table["label"])
+    shares = table[[f"p_{name}" for name in readout.names]].to_numpy()
+    scored = truth if readout.positive is None else readout.side
     x, y = shares[np.arange(len(table)), scored], common.scattered(truth)
     kind = "Probability of" if model.predictor.gives_probabilities else "Share of the vote for"
-    across = axes.shares(f"{kind} {shortened(model.readout.positive or 'the true class')}")
+    across = axes.shares(
+        f"{kind} {shortened(readout.words[readout.side]) if readout.positive else 'the true class'}"
+    )
     rows = axes.rows(palette.titles(), label="True class")
 
     marks: list[Mark] = [*palette.points(x, y, truth, table["sample"])]
-    if model.readout.positive is not None:
-        marks.insert(0, Lines(0.5, [rows.start, rows.end], MUTED, dashed=True))
+    if readout.positive is not None:
+        cut = readout.threshold or 0.5
+        marks += common.verticals({f"threshold {cut:.3g}": cut}, across, rows)
     wrong = np.flatnonzero(table["predicted"] != table["label"])
     named = wrong if len(wrong) <= _MOST_NAMED else wrong[:0]
     marks += [common.beside(x[i], y[i], shortened(table["sample"][i], 30), across) for i in named]
@@ -78,9 +109,7 @@ def _test_scores(test: Prediction, palette: Palette) -> Figure:
         "test_scores",
         "Each test sample's score",
         "Those called wrongly are named, where there is room." if len(named) else "One point each.",
-        Chart(
-            [Panel(across, rows, marks)], (), FULL_WIDTH, max(160, 19 * len(model.readout.names))
-        ),
+        Chart([Panel(across, rows, marks)], (), FULL_WIDTH, max(160, 19 * len(readout.names))),
         table[["sample", "label", "predicted"]].assign(score=x),
     )
 
@@ -93,18 +122,20 @@ def _stress(stress: pd.DataFrame) -> Figure | None:
         f"{row.share:.0%} of the {nouns[row.stress]}" if row.stress in nouns else "as they are"
         for row in stress.itertuples()
     ]
-    accuracy = stress["accuracy"].to_numpy()
-    marks: list[Mark] = [
-        common.bars(accuracy, np.where(stress["stress"] == "none", FAINT, NEUTRAL)),
-        *(Label(at, row, f"{at:.1%}", MUTED, "left", (4, 0)) for row, at in enumerate(accuracy)),
-    ]
+    figure = stress.columns[2]
+    values, label = stress[figure].to_numpy(), wording.capital(name_of(figure))
+    marks: list[Mark] = [common.bars(values, np.where(stress["stress"] == "none", FAINT, NEUTRAL))]
+    for row, value in enumerate(values):
+        marks.append(
+            Label(max(value, 0), row, wording.written(figure, value), MUTED, "left", (4, 0))
+        )
+    x = (axes.shares if figure in wording.SHARES else axes.numbers)(label, 0, 1, values)
+    x = replace(x, end=x.end + 0.15 * (x.end - x.start))  # room for the numbers
     return Figure(
         "stress",
         "With fewer reads or genes" if "depth" in set(stress["stress"]) else "With fewer genes",
-        f"Accuracy on {counted(stress['samples'][0], 'test sample')}, each made worse at random.",
-        Chart(
-            [Panel(replace(axes.shares("Accuracy"), start=0, end=1.15), axes.rows(names), marks)]
-        ),
+        f"On {counted(stress['samples'].iloc[0], 'test sample')}, each made worse at random.",
+        Chart([Panel(x, axes.rows(names), marks)], height=26 * len(names)),
         stress,
     )
 
@@ -112,7 +143,7 @@ def _stress(stress: pd.DataFrame) -> Figure | None:
 def _mistakes(test: Prediction) -> Table | None:
     table = test.table
     rows = table[["sample", "label", "predicted"]].assign(
-        score=scores.confidence(test), flags=table["flags"].str.replace(",", ", ")
+        score=brief_calls(test)["p"], flags=table["flags"].str.replace(",", ", ")
     )
     wrong = rows[rows["predicted"] != rows["label"]].sort_values(
         "score", ascending=False, kind="stable"
