@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from bigexpr.commands.compare.rank import LEVEL, TOP, Comparison, in_words
 from bigexpr.errors import counted
+from bigexpr.outcomes.outcome import LOWER_IS_BETTER
 from bigexpr.report import wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.chart import (
@@ -22,6 +23,7 @@ from bigexpr.report.charts.chart import (
 from bigexpr.report.charts.colours import ACCENT, NEUTRAL, Palette
 from bigexpr.report.charts.text import shortened
 from bigexpr.report.page import Figure, Highlight, Report, Section, Table
+from bigexpr.report.summaries import told_apart
 
 _SCORING = {
     "bootstrap": "trained on a draw with replacement and tested on the samples left out (the e0 "
@@ -125,7 +127,8 @@ def _top_ten(found: Comparison) -> Figure:
     return Figure(
         "top_workflows",
         "The top ten" if len(top) == TOP else "The workflows",
-        "Minimum, quartiles, maximum and mean (◇) over the draws, on the samples left out.",
+        "Minimum, quartiles, maximum and mean (◇) over the draws, on the samples left out."
+        + " Lower is better." * (found.metric in LOWER_IS_BETTER),
         Chart([Panel(x, y, marks)], legend, FULL_WIDTH, common.rows_height(len(top)) + 16),
         top[["workflow", found.metric, "min", "q1", "median", "q3", "max"]],
     )
@@ -135,7 +138,7 @@ def _tests(found: Comparison) -> Table | None:
     names = {
         "workflow": "workflow",
         "median": "median",
-        "median_difference": "the best's less this",
+        "median_difference": "the best's minus this",
         "wilcoxon_p": "Wilcoxon p",
         "corrected_t_p": "corrected t p",
         "holm_p": "Holm p",
@@ -177,7 +180,7 @@ def _by(found: Comparison, part: str) -> Figure | None:
     """Each workflow's mean score, in the row of its learner or its selection."""
     ranking = found.ranking
     at, names = pd.factorize(ranking[part])
-    if len(names) < 2:
+    if len(names) < 2 or (part == "selection" and ranking[part].equals(ranking["learner"])):
         return None
     means = ranking[found.metric]
     marks = [
@@ -197,14 +200,16 @@ def _by(found: Comparison, part: str) -> Figure | None:
 
 def _genes(found: Comparison) -> Figure | None:
     genes = found.trials.genes.sort_values("share", ascending=False, kind="stable")
-    selections = [
-        name for name in found.ranking["selection"].unique() if name in set(genes["selection"])
-    ]
+    in_all = genes.loc[genes["share"] == 1, "selection"].value_counts()
+    # A recipe such as ridge keeps every gene, and its first few would mean nothing.
+    unselective = set(in_all.index[in_all > _MOST_GENES]) & set(found.ranking["learner"])
+    choosing = set(genes["selection"]) - unselective
+    selections = [name for name in found.ranking["selection"].unique() if name in choosing]
     panels = []
     for selection in selections[:_MOST_SELECTIONS]:
         own = genes[genes["selection"] == selection]
         top, always = own.head(_MOST_GENES), (own["share"] == 1).sum()
-        rows = replace(axes.rows(top["symbol"].tolist(), 20), start=_MOST_GENES - 0.5)
+        rows = replace(axes.rows(told_apart(top).tolist(), 24), start=_MOST_GENES - 0.5)
         x = axes.shares(f"Draws ({counted(always, 'gene')} in every one)", 0, 1, most=3)
         panels.append(Panel(x, rows, [common.bars(top["share"])], shortened(selection, 24)))
     if not panels:
@@ -212,7 +217,8 @@ def _genes(found: Comparison) -> Figure | None:
     return Figure(
         "chosen_genes",
         "The genes chosen most often",
-        "For the best gene selections. A gene that is chosen in few draws owes its place to luck.",
+        "For the best gene selections. A gene that is chosen in few draws owes its place to luck. "
+        "Ties are in the matrix's order.",
         Chart(panels, width=FULL_WIDTH, height=common.rows_height(_MOST_GENES)),
         found.trials.genes,
     )
@@ -225,7 +231,7 @@ def _ranking(found: Comparison) -> Table:
         f"Means over the draws. The deviation (sd) is of {_metric(found)}, as is the standard "
         "error (se), which allows for the draws' overlap."
     )
-    return Table("The ranking", caption, rows, "ranking.tsv")
+    return Table("The ranking", caption, rows.rename(columns=in_words), "ranking.tsv")
 
 
 def _rules(found: Comparison) -> Table | None:

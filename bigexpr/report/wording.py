@@ -34,6 +34,8 @@ def written(figure: str, value: float) -> str:
     """A figure of `metrics.json`, as a page gives it."""
     if figure in SHARES:
         return share(value)
+    if figure in RATIOS and 0.1 <= value < 10:
+        return f"{value:.2f}"
     return (short(value) if figure in (*RATIOS, "mae") else f"{value:.3f}").replace("-", "−")
 
 

@@ -239,5 +239,6 @@ def test_unusual_models_get_a_true_page(arguments, said):
     trained = bigexpr.train(matrix, **{"label": "label", "folds": 0} | arguments)
     assert said in html.unescape(trained.to_html())
     one = trained.model.predict(matrix.take_samples(np.array([1])))
-    assert f"is called {one.predictions['predicted'][0]}" in html.unescape(one.to_html())
+    column = "noise = " * ("label" in arguments)
+    assert f"is called {column}{one.predictions['predicted'][0]}" in text_of(one)
     assert one.to_html() in html.unescape(one._repr_html_())

@@ -69,7 +69,8 @@ def spread(found: Prediction) -> Figure:
     legend = [
         palette.legend()[code] for code in np.unique(codes) if is_few and len(palette.names) > 1
     ]
-    legend.append(Key("the middle 90% of training samples", _SPREAD, "s"))
+    known = "training or calibration" if found.model.calibrations else "training"
+    legend.append(Key(f"the middle 90% of {known} samples", _SPREAD, "s"))
     return Figure(
         "scores",
         "Each sample against the training samples",

@@ -79,6 +79,8 @@ class Scored:
             for name in ("ppv", "npv") if scores.prevalence else ():
                 stated = f"{100 * (scores.prevalence or 0):g}%"
                 names[f"{name}_at_prevalence"] = f"{name.upper()} at a prevalence of {stated}"
+        elif isinstance(scores, ClassPerformance):
+            names["auc"] = "mean AUC"
         if isinstance(scores, SurvivalPerformance):
             names["hazard_ratio"] = "hazard ratio per SD of risk"
             names["group_hazard_ratio"] = "hazard ratio, high to low"
@@ -93,7 +95,7 @@ class Scored:
         found, blind = self.estimates, self.blind
         said = {name: wording.stated(name, estimate) for name, estimate in found.items()}
         if "accuracy" in found:
-            area = f" Its AUC is {said['auc']}." if "auc" in found else ""
+            area = f" Its {self.named('auc')} is {said['auc']}." if "auc" in found else ""
             return (
                 f"{where}, the model is right on {said['accuracy']}, where always calling the "
                 f"largest class would be right on {blind['accuracy']:.1%}.{area}"

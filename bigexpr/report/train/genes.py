@@ -136,7 +136,8 @@ def _heat_map(training: Training, top: pd.DataFrame) -> Figure:
     model, evidence = training.model, training.genes
     palette, codes, order = _groups(model, evidence.samples)
     ordered = evidence.samples.assign(code=codes).sort_values(["code", *order], kind="stable")
-    shown = thinned(ordered, _MOST_SAMPLES)
+    is_drawn = ordered.index.isin(thinned(ordered, _MOST_SAMPLES).index)
+    shown = ordered[is_drawn | ~ordered["code"].duplicated()]  # so that no rare class is lost
     genes = np.argsort(directions(model, top)[1], kind="stable")
     levels = pd.DataFrame(evidence.levels[:, genes], columns=top["gene"].iloc[genes].tolist())
     heat = ((levels - levels.mean()) / levels.std()).iloc[shown.index].set_axis(shown["sample"])

@@ -150,7 +150,12 @@ def _mistakes(test: Prediction) -> Table | None:
     )
     caption = "The surest come first. A sure mistake may be a mislabelled sample."
     return (
-        Table("Test samples called wrongly", caption, wrong, "predictions.tsv")
+        Table(
+            "Test samples called wrongly",
+            caption,
+            wrong.rename(columns={"score": "p of the call"}),
+            "predictions.tsv",
+        )
         if len(wrong)
         else None
     )

@@ -144,7 +144,9 @@ def _panel_sizes(training: Training) -> Figure | None:
         "panel_sizes",
         "How few genes would do?",
         "For --max-genes. Each panel was chosen and fitted within folds of the training samples, "
-        "and scored on the rest of them.",
+        "and scored on the rest of them."
+        + " Those folds mix the studies, so another laboratory may do worse."
+        * ("study" in training.split),
         Chart(
             [Panel(x, y, marks)], [Key(name_of(name), colour) for name, colour in colours.items()]
         ),
