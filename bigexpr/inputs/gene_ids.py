@@ -67,7 +67,8 @@ def split_id(gene: str) -> tuple[str, str, str]:
     names = list(filter(None, _BETWEEN_NAMES.split(gene)))
     symbols = [name for name in names if not (_NO_SYMBOL.fullmatch(name) or stable_id(name))]
     entrez = next(filter(None, map(entrez_id, names)), "")
-    if not (ensembl or entrez) and len(set(symbols)) > 1 and all(map(str.isupper, symbols)):
+    several = len(set(symbols)) > 1 and all(name.replace("orf", "").isupper() for name in symbols)
+    if several and not (ensembl or entrez):
         return "", "", ""  # A probe of several genes.
     return ensembl, entrez, next(iter(symbols), "")
 
@@ -90,7 +91,7 @@ class GeneIds:
         return "\n".join(self.ids)
 
     @cached_property
-    def is_plain(self) -> bool:
+    def _is_plain(self) -> bool:
         """Whether the ids are lone names, in which nothing more is spelled out."""
         return not _COMPOUND.search(self._text)
 
@@ -98,7 +99,7 @@ class GeneIds:
     def _spelled_out(self) -> list[list[str]]:
         """The ids' Ensembl ids, Entrez ids and symbols."""
         blank = [""] * len(self.ids)
-        if self.is_plain:
+        if self._is_plain:
             return [blank, blank, ["" if id_.isdigit() else id_ for id_ in self.ids]]
         ensembl, entrez, symbols = self._lone_ensembl.copy(), blank, blank.copy()
         for row in (row for row, gene in enumerate(self._lone_ensembl) if not gene):
@@ -113,6 +114,8 @@ class GeneIds:
 
     @cached_property
     def stable(self) -> list[str]:
+        if not any(start in self._text for start in _ACCESSION_STARTS):
+            return [""] * len(self.ids)
         return [
             lone or (stable_id(id_) if id_.startswith(_ACCESSION_STARTS) else "")
             for id_, lone in zip(self.ids, self._lone_ensembl, strict=True)

@@ -65,15 +65,21 @@ def one_platform(lists: Sequence[pd.DataFrame], share: float = ONE_PLATFORM) -> 
 
 def by_gene(matrix: Matrix) -> Matrix:
     """With the rows of each gene merged, under its symbol. Other rows stay as they are."""
-    genes = matrix.genes
-    if genes.columns.empty and genes.index.is_unique and GeneIds(genes).is_plain:
+    if not _may_repeat(matrix.genes):
         return matrix
-    runs, genes = gene_runs(genes)
+    runs, genes = gene_runs(matrix.genes)
     if len(runs) == matrix.n_genes:
         return matrix
     several = np.array([len(run) > 1 for run in runs])
     journal.changed("gene", genes.index[several], _how_merged(matrix.unit))
     return merged(matrix, runs, genes)
+
+
+def _may_repeat(genes: pd.DataFrame) -> bool:
+    """Whether any key is in two rows. That is quicker to see than what the genes are."""
+    own = GeneIds(genes)
+    keys = (list(filter(None, cells)) for cells in (own.ids, own.symbols, own.entrez, own.ensembl))
+    return not genes.columns.empty or any(len(set(cells)) < len(cells) for cells in keys)
 
 
 def gene_runs(genes: pd.DataFrame) -> tuple[list[list[int]], pd.DataFrame]:
