@@ -57,6 +57,14 @@ def _numbers(file: Path) -> list[int]:
     return []
 
 
+def release_free_memory() -> None:
+    """By itself, glibc gives back only what lies at the end of its heap."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def parse_size(size: str | int) -> int:
     """Bytes, from a number of them or from text such as 4GB, 4G or 512MiB."""
     n_bytes = 0

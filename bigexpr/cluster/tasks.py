@@ -7,18 +7,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import Context
+from copy import deepcopy
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
 from bigexpr import journal
-from bigexpr.cluster import blas, session
+from bigexpr.cluster import blas, machine, session
 from bigexpr.cluster.session import Resources, resources
 from bigexpr.locations import reads
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS = 0.5
 _RESULT_BYTES_A_THREAD = 2**25
+_MOST_TASKS_A_THREAD = 16
 
 
 def map_threads(function: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
@@ -68,7 +70,14 @@ def map_dask(function: Callable[..., T], items: Iterable[Any], *shared: Any) -> 
     each = 2
     while batch := list(islice(pending, each * where.threads)):
         results = _on_threads([delayed(partial(function, item, *shared))() for item in batch])
-        each = min(max(_RESULT_BYTES_A_THREAD * len(batch) // sizeof(results), 2), 32)
+        each = min(
+            max(_RESULT_BYTES_A_THREAD * len(batch) // sizeof(results), 2), _MOST_TASKS_A_THREAD
+        )
+        if each == _MOST_TASKS_A_THREAD:
+            # Small results lie scattered where their blocks were, and would keep that memory from
+            # being used again. Copies lie close together.
+            results = deepcopy(results)
+            machine.release_free_memory()
         yield from results
         del results
 
