@@ -47,7 +47,7 @@ def compendium(bench):
     store, out = bench.store(FULL_SIZE), ["--out", bench.out("main"), "--overwrite"]
     for label, classes in (("label", "2 classes"), ("_primary_site", "30 tissues")):
         for recipe in ("auto", "lasso"):
-            arguments = ["--label", label, "--recipe", recipe, "--memory", "4GB", *out]
+            arguments = ["--label", label, "--recipe", recipe, *out]
             ours = bench.bigexpr("train", store, *arguments, repeats=1)
             yield Row(f"`train --recipe {recipe}`, store, {FULL_SIZE:,} samples, {classes}", ours)
 

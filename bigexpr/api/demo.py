@@ -41,7 +41,11 @@ class DemoResult(Result):
     def _write_stores(self, folder: str) -> list[str]:
         """Write the inputs, and claim the names that the commands go on to write."""
         cohort, new, leukaemia = (Path(folder, name) for name in _INPUTS)
-        write_simulated_cohort(cohort, _N_SAMPLES, seed=self.run.seed, signal=_SIGNAL)
+        # One study, in which a quarter of the tumours have a normal from the same patient.
+        tissues = [(n, "01") for n in range(_N_SAMPLES // 2)]
+        tissues += [(n - _N_SAMPLES // 8, "11") for n in range(_N_SAMPLES // 2, _N_SAMPLES)]
+        names = [f"TCGA-ZZ-{patient:04}-{tissue}" for patient, tissue in tissues]
+        write_simulated_cohort(cohort, 0, seed=self.run.seed, signal=_SIGNAL, sample_names=names)
         write_simulated_cohort(new, 1, seed=self.run.seed, signal=_SIGNAL, sample_names=["NEW-1"])
         write_all(leukaemia, b_cell=True)
         return [*_INPUTS, *_OUTPUTS]

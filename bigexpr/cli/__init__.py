@@ -44,7 +44,7 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="bigexpr")
 def bigexpr() -> None:
-    """From a gene-expression matrix of any size to a validated classifier."""
+    """From a gene-expression matrix of any size to a validated signature."""
 
 
 def main() -> None:

@@ -7,7 +7,9 @@ import pandas as pd
 
 def test_the_demo_runs_and_its_commands_can_be_repeated(tmp_path, run_bigexpr):
     folder = tmp_path / "démo folder"
-    shown = run_bigexpr("demo", "--out", folder).stdout
+    done = run_bigexpr("demo", "--out", folder)
+    shown = done.stdout
+    assert "Warning" not in done.stderr
     assert "SIMULATED" in shown
     commands = [shlex.split(line[2:]) for line in shown.splitlines() if line.startswith("$ ")]
     assert [command[1] for command in commands] == ["convert", "train", "predict", "compare"]

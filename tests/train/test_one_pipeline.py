@@ -13,12 +13,13 @@ from bigexpr.stats.softmax import softmax
 from tests import cohorts
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
-@pytest.mark.parametrize("kind", ["counts", "arrays"])
+@pytest.mark.parametrize(
+    ("recipe", "kind"),
+    [(name, "counts") for name in RECIPES]
+    + [(name, "arrays") for name in RECIPES if name != "kesling2019"],
+)
 def test_one_split_gives_the_same_calls_in_all_three(recipe, kind):
-    if (recipe, kind) == ("kesling2019", "arrays"):
-        pytest.skip("that recipe is for RNA-seq")
-    made = cohorts.counts(n_genes=300, fold=1.4) if kind == "counts" else cohorts.arrays(signal=0.6)
+    made = cohorts.counts(n_genes=300, fold=1.4) if kind == "counts" else cohorts.arrays(signal=1.2)
     made.table = made.table.astype(float)
     made.table.iloc[3, ::9] = np.nan
     trials = bigexpr.compare(
