@@ -10,6 +10,7 @@ from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners import path as paths
 from bigexpr.learners import penalised
 from bigexpr.learners.path import in_chunks, solver_kernels
+from bigexpr.learners.path.sketch import Sketch
 from bigexpr.outcomes.classes import Classes
 from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.survival import Survival
@@ -72,11 +73,12 @@ def test_a_donors_samples_count_as_one_patient():
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("donors", [[0, 0, 0], [0, 0, 1], [0, 1, 2]], ids=str)
-@pytest.mark.parametrize("screen", [None, 5])
-def test_tiny_cohorts(kind, donors, screen):
+@pytest.mark.parametrize(("screen", "chunk"), [(None, None), (5, None), (None, 2), (5, 2)])
+@pytest.mark.usefixtures("small_batches")
+def test_tiny_cohorts(kind, donors, screen, chunk):
     features, truth, _ = simulate(kind, 3)
     covariates = pd.DataFrame({"sex": [0.0, 1, 1]})
-    cohort = cohort_of(kind, features, truth, donors=np.array(donors), covariates=covariates)
+    cohort = cohort_of(kind, features, truth, chunk, donors=np.array(donors), covariates=covariates)
     fit = penalised.Path(screen=screen).fit(cohort, 0)
     assert np.isfinite([fit.held_out, fit.predictor.scores(features, covariates.to_numpy())]).all()
     lists = penalised.Path(screen=screen).best_genes(cohort, np.tri(3, dtype=bool), 2)
@@ -151,7 +153,7 @@ def test_the_learner_gives_the_same_genes_from_chunks(kind):
 
 
 @pytest.mark.usefixtures("small_batches")
-def test_workers_give_the_model_that_threads_give():
+def test_workers_give_the_genes_that_threads_give():
     cohort = cohort_of("cox", *simulate("cox", 100, 30_000)[:2], 40)
     with cluster.connect(memory="600MB"):
         on_threads = penalised.Path().best_genes(cohort, np.ones((1, 100), bool), 8)
@@ -160,8 +162,25 @@ def test_workers_give_the_model_that_threads_give():
     np.testing.assert_array_equal(on_threads, on_workers)
 
 
+def test_a_sketch_bounds_every_gradient_with_few_vectors():
+    rng = np.random.default_rng(0)
+    weights = rng.dirichlet(np.ones(50), 1) * (np.arange(50) > 4)
+    limits = np.geomspace(1, 0.1, 30, dtype=np.float32)[:, None]
+    residuals = (weights * np.tanh(limits * rng.normal(0, 3, 50))).astype(np.float32)
+    genes = rng.normal(size=(50, 2000))
+    genes /= np.sqrt(weights @ genes**2)
+    sketch = Sketch(weights, 1, 40, 0.05)
+    assert all(sketch.add(row[None], limit) for row, limit in zip(residuals, limits, strict=True))
+
+    ((_, gradients, errors),) = sketch.gradients(sketch.finish().T @ genes)
+    assert (np.abs(gradients - residuals @ genes / limits).max(axis=1) <= errors + 1e-5).all()
+    assert 0 < errors.max() <= 0.05
+    assert sketch.n_vectors < 10
+
+
 def test_memory_follows_the_genes_in_play(monkeypatch):
     monkeypatch.setattr(in_chunks, "SPARE_GENES", (300, 300))
+    monkeypatch.setattr(in_chunks, "PASS_VALUES", 2**20)
     features, truth, folds = simulate("gaussian", 6000, 5000)
 
     small, large = (

@@ -2,7 +2,7 @@
 
 Only the likeliest few thousand genes are held, and many steps are solved on them alone. One pass
 over the chunks then multiplies all those steps' residuals by every gene. Up to the first step at
-which a gene that was not held would have entered, the steps are exact. The same pass names the
+which a gene that was not held might have entered, the steps are exact. The same pass names the
 genes to hold next.
 
 No size here depends on the memory allowed, so neither does the path.
@@ -10,6 +10,7 @@ No size here depends on the memory allowed, so neither does the path.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from operator import add
 
 import numpy as np
@@ -19,12 +20,15 @@ from bigexpr.learners.path.crew import Crew
 from bigexpr.learners.path.design import Design, as_columns, with_everybody
 from bigexpr.learners.path.moments import power_sums
 from bigexpr.learners.path.problem import Problem
+from bigexpr.learners.path.sketch import Sketch
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.sources import MOST_BLOCK_VALUES, Selected
 
 SPARE_GENES = (2000, 4000)  # held beyond those in play: between these, by `SPARE_VALUES`
 SPARE_VALUES = 2**27
-PASS_VALUES = 2**24  # rows × genes that one pass adds up, and rows × samples that it is sent
+PASS_VALUES = 2**24  # vectors × genes that one pass adds up, and vectors × samples that it is sent
+LEAST_VECTORS_A_ROW = 3
+SLACK = 0.1  # a gene within this share of entering may be held, for want of knowing better
 GROWTH = 4  # a batch ends once the genes in play have grown so many times, lest much be wasted
 NEARNESS = 0.99  # what a gradient counts for, with each step that it lies further ahead
 _BLOCK_SAMPLES = 256  # products of far fewer at a time run at half the speed
@@ -59,11 +63,14 @@ class InChunks(Design):
         super().__init__(problem, weights, allowed, origin, sums)
         self._n_classes = problem.family.n_scores
         self._n_spare = int(np.clip(SPARE_VALUES // n, *SPARE_GENES))
-        self._most_rows = max(PASS_VALUES // max(self.n_genes, n), 2 * len(products))
-        self._batch: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        capacity = max(PASS_VALUES // max(self.n_genes, n), LEAST_VECTORS_A_ROW * len(products))
+        slack = SLACK * problem.factors[problem.factors > 0].min()
+        self._new_sketch = partial(Sketch, weights, self._n_classes, capacity, slack)
+        self._sketch = self._new_sketch()
         self._n_in_play = self._most_in_play = 0
         self._stuck = False
-        sizes = self._sizes(products, np.arange(len(products)))
+        sizes = np.abs(products)
+        sizes *= self._gradient_factors[:, : self.n_genes].repeat(self._n_classes, axis=0)
         # Each class of each fit has its turn, however weak its genes are.
         self._priorities: np.ndarray | None = (
             sizes / np.maximum(sizes.max(axis=1, keepdims=True), 1e-30)
@@ -84,42 +91,38 @@ class InChunks(Design):
         self.gradients[np.ix_(rows, held)] = np.abs(products[self._slots[held]].T) * factors
 
     def trust(self, residuals: np.ndarray, limits: np.ndarray, in_play: np.ndarray) -> bool:
-        rows = np.flatnonzero(np.isfinite(limits))
-        self._batch.append((rows, residuals[rows, : self.n_samples], limits[rows]))
         self._n_in_play = len(in_play)
-        n_rows = sum(len(rows) for rows, _, _ in self._batch)
-        return n_rows + len(rows) <= self._most_rows and len(in_play) <= self._most_in_play
+        return self._sketch.add(residuals, limits) and len(in_play) <= self._most_in_play
 
     def confirm(self) -> int:
-        batch, self._batch = self._batch, []
+        sketch, self._sketch = self._sketch, self._new_sketch()
         unheld = self._slots[: self.n_genes] < 0
-        if not unheld.any():
+        if not (unheld.any() and sketch.n_vectors):
             return 0
         products = self._matrix.reduce_blocks(
             _products,
             add,
             self._centres,
-            per_sample=np.hstack([residuals.T for _, residuals, _ in batch]),
+            per_sample=sketch.finish(),
             adds_into=True,
             description="Checking every gene",
         )
-        parts = np.split(products, np.cumsum([len(rows) for rows, _, _ in batch[:-1]]))
-        # (step, gene), and over 1 where the gene would have entered.
-        ratios = np.array(
-            [
-                (self._sizes(part, rows) / limits[:, None]).max(axis=0)
-                for part, (rows, _, limits) in zip(parts, batch, strict=True)
-            ]
-        )
+        # (step, gene), and over 1 wherever the gene may have entered.
+        ratios = np.zeros((sketch.n_steps, self.n_genes), np.float32)
+        factors = self._gradient_factors[:, : self.n_genes]
+        deviations = (self.scales * self._units)[:, : self.n_genes].astype(np.float32)
+        for fit, gradients, errors in sketch.gradients(products):
+            bounds = (np.abs(gradients) + np.outer(errors, deviations[fit])) * factors[fit]
+            np.maximum(ratios[: len(bounds)], bounds, out=ratios[: len(bounds)])
         closest = ratios[:, unheld].max(axis=1)
         n_exact = int(np.argmax(np.append(closest > 1, True)))
-        ahead = ratios[min(n_exact, len(batch) - 1) :]
+        ahead = ratios[min(n_exact, len(ratios) - 1) :]
         self._priorities = (ahead * NEARNESS ** np.arange(len(ahead))[:, None]).max(axis=0)
         self._priorities[ahead[0] > 1] += self._priorities.max()
         self._stuck = n_exact == 0
-        if n_exact == len(batch) and closest[-1] < 0.95 ** len(batch):
+        if n_exact == len(ratios) and closest[-1] < 0.95 ** len(ratios):
             self._priorities = None  # Those held will very likely do for another batch.
-        return len(batch) - n_exact
+        return len(ratios) - n_exact
 
     def refill(self, in_play: np.ndarray) -> None:
         grown = max(GROWTH * self._n_in_play, self._n_spare // GROWTH**2)
@@ -138,9 +141,6 @@ class InChunks(Design):
             "limit the genes with --screen",
         )
         self._read(np.flatnonzero(wanted & (self._slots < 0)))
-
-    def _sizes(self, products: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return np.abs(products) * self._gradient_factors[rows // self._n_classes, : self.n_genes]
 
     def _read(self, genes: np.ndarray) -> None:
         if not len(genes):
