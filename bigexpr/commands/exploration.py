@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from bigexpr.learners.classic.class_genes import SIGNIFICANCE, ClassGenes
+from bigexpr.outcomes.options import OutcomeOptions
 from bigexpr.stats.embedding import Embedding
 from bigexpr.stats.groupings import Grouping
 from bigexpr.stats.summaries import ValueSummary
@@ -29,7 +30,7 @@ class Exploration:
         filtering: as applied, so with the quantile raised for a rare class.
         dropped: how many genes each step of the filter dropped, in order.
         covariates: every column of the sheet.
-        label: the classes; or, by `kind`, the quarters of a measurement or of survival.
+        label: the classes, or else the quarters of a measurement or of survival.
         batch: the column named like a study or batch, else the one that components follow most.
         followed: the share of each leading component (columns) that a column (rows) explains.
         embedding, class_genes: their gene positions count the kept genes only.
@@ -44,7 +45,7 @@ class Exploration:
     values: ValueSummary
     covariates: list[Grouping]
     sheet_counts: pd.DataFrame
-    kind: str | None
+    asked: OutcomeOptions
     label: Grouping | None
     batch: Grouping | None
     followed: pd.DataFrame
@@ -53,7 +54,7 @@ class Exploration:
 
     @property
     def is_quartered(self) -> bool:
-        return self.kind in ("measurement", "survival")
+        return self.asked.kind in ("measurement", "survival")
 
     @property
     def kept_genes(self) -> pd.DataFrame:

@@ -102,7 +102,7 @@ def explore(
         values=values,
         covariates=covariates,
         sheet_counts=sheet.count_values(covariates),
-        kind=asked.kind,
+        asked=asked,
         label=labels,
         batch=batches,
         followed=_followed([labels, batches, *others, _depth(filtered)], embedding),

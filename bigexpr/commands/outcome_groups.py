@@ -1,7 +1,5 @@
 """Any outcome as a few groups of samples, for `explore` to colour and compare."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -47,6 +45,5 @@ def _quarters(samples: pd.DataFrame, asked: OutcomeOptions) -> Grouping:
     if asked.time is None:
         return quarters
     # Its targets are martingale residuals, whose values would tell a reader nothing.
-    return replace(
-        quarters, names=tuple(f"{n} survival" for n in _SURVIVAL_NAMES[len(quarters.names)])
-    )
+    names = tuple(f"{name} survival" for name in _SURVIVAL_NAMES[len(quarters.names)])
+    return Grouping("survival", names, quarters.codes)

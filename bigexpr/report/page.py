@@ -1,8 +1,9 @@
 """What a report is made of, and its page: one HTML file that needs no script and no network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from importlib import resources
 from typing import Any
 
@@ -83,20 +84,28 @@ def to_html(report: Report, run: Mapping[str, Any]) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.tests["figure"] = lambda part: isinstance(part, Figure)
-    environment.globals["preview"] = _preview
+    environment.globals["grid"] = _grid
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     sections = [section for section in report.sections if any(section.parts)]
     return environment.from_string(template).render(report=report, sections=sections, run=run)
 
 
-def _preview(table: pd.DataFrame, most_rows: int) -> dict[str, Any]:
-    shown = table.head(most_rows)
-    return {
-        "columns": list(shown.columns),
-        "numeric": [kind.kind in "iuf" for kind in shown.dtypes],
-        "rows": [list(map(_cell, row)) for row in shown.to_numpy(object).tolist()],
-        "left_out": len(table) - len(shown),
-    }
+def _grid(table: pd.DataFrame, file: str, most_rows: int) -> str:
+    """A table's first rows as HTML. The template's own loops take several times as long."""
+    looks = [' class="number"' * (kind.kind in "iuf") for kind in table.dtypes]
+
+    def row(tag: str, cells: Iterable[object]) -> str:
+        pairs = zip(looks, map(_cell, cells), strict=True)
+        written = "".join(f"<{tag}{look}>{escape(cell)}</{tag}>" for look, cell in pairs)
+        return f"<tr>{written}</tr>"
+
+    head = row("th", table.columns)
+    body = "\n".join(row("td", cells) for cells in table.head(most_rows).to_numpy(object).tolist())
+    grid = f'<div class="scroll"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
+    if len(table) <= most_rows:
+        return grid
+    where = f", in <code>{escape(file)}</code>" * bool(file)
+    return f'{grid}<p class="caption">And {len(table) - most_rows:,} more{where}.</p>'
 
 
 def _cell(value: object) -> str:

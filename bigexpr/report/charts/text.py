@@ -1,6 +1,7 @@
 """Text in charts: its size, and the room that it takes."""
 
 import unicodedata
+from functools import cache
 
 SIZE = 11  # pixels, as are all lengths in a chart
 TITLE_SIZE = 12
@@ -21,6 +22,7 @@ def width(text: str, size: float = SIZE) -> float:
     return size * sum(map(_ems, text))
 
 
+@cache
 def _ems(sign: str) -> float:
     if sign in "fijlrtIJ .,:;'|!()[]/\\-":
         return 0.38

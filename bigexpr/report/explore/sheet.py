@@ -23,8 +23,8 @@ def section(found: Exploration) -> Section:
 
 def _crosses(found: Exploration) -> Figure | None:
     by_name = {each.column: each for each in found.covariates if each.groups_samples}
-    if found.label:
-        by_name.pop(found.label.column, None)
+    for column in found.asked.columns:
+        by_name.pop(column, None)
     ordered = [by_name.pop(name) for name in found.followed.index if name in by_name]
     ordered += by_name.values()
     if not (found.label and ordered):

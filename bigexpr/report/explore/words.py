@@ -141,9 +141,9 @@ def _class_methods(found: Exploration) -> list[str]:
     if not found.label or found.genes["anova_p"].isna().all():
         return []
     parts = ["Each kept gene was tested by one-way ANOVA, uncorrected for multiple testing."]
-    if found.kind in _QUARTERING:
+    if found.asked.kind in _QUARTERING:
         parts.insert(
-            0, f"Samples were cut into groups at the quartiles of {_QUARTERING[found.kind]}."
+            0, f"Samples were cut into groups at the quartiles of {_QUARTERING[found.asked.kind]}."
         )
     if genes := found.class_genes:
         which = f"The {len(genes.ranked):,} with p < {class_genes.SIGNIFICANCE}"

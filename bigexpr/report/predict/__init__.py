@@ -122,6 +122,7 @@ def _highlights(found: Prediction) -> list[Highlight]:
     palette, codes = calls.groups(found)
     tally = pd.Series(codes).value_counts().head(4 * (len(palette.names) > 1))
     items = [Highlight(f"{n:,}", f"called {shortened(palette.names[c])}") for c, n in tally.items()]
+    items = items or [Highlight(f"{len(codes):,}", "predictions")]
     flagged = Highlight(f"{found.flags.any(axis=1).sum():,}", "flagged", f"of {len(codes):,}")
     return [*items, flagged] if len(codes) > 1 else []
 

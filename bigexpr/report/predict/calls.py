@@ -102,7 +102,7 @@ def _scale(
             usual[row_codes],
             {},
         )
-    x = axes.shares(f"{kind} for {shortened(readout.words[readout.side], 24)}")
+    x = axes.shares(f"{kind}: {shortened(readout.words[readout.side], 24)}")
     usual = np.where((row_codes == readout.side)[:, None], usual[row_codes], 1 - usual[row_codes])
     return (
         x,

@@ -40,7 +40,8 @@ _SCALES = (
     ("coverage",),
 )
 _BY_STUDY = ("balanced_accuracy", "auc", "c_index", "hazard_ratio", "r2", "r")
-_ANCHORS = {"mae": [0], "coverage": [0.5, 1]}  # or a lone interval would always fill its axis
+# A lone interval would otherwise always fill its axis.
+_ANCHORS = {"mae": [0.0], "coverage": [0.5, 1.0]}
 _COLOURS = (ACCENT, NEUTRAL, INK)
 _MOST_STUDIES, _WIDEST_RATIO = 40, 1000
 
@@ -120,7 +121,7 @@ def _intervals(
         x = axes.logarithms("", values, chance)
     else:
         x = (axes.shares if figure in wording.SHARES else axes.numbers)(
-            "", values, chance, _ANCHORS.get(figure, ()), most=5
+            "", values, chance, _ANCHORS.get(figure, []), most=5
         )
     marks: list[Mark] = [Lines(chance[:, None], at[:, None] + [-0.5, 0.5], MUTED, 1.5)]
     for place, (own, colour) in enumerate(zip(values, _COLOURS, strict=False)):
