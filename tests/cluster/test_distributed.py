@@ -189,7 +189,7 @@ def test_a_worker_killed_during_normalize_changes_nothing(task, scheduler, cohor
 def test_a_worker_killed_during_compare_changes_nothing(scheduler, tmp_path):
     data = simulate_matrix(40, 600, signal=3)
     grid = ["anova+knn-k3-standardised", "anova+forest30+svm-cost100-gamma0.01"]
-    with losing_a_worker(scheduler, "try_draw", tmp_path):
+    with losing_a_worker(scheduler, "try_split", tmp_path):
         found = bigexpr.compare(data, "label", grid=grid, reps=6)
     expected = bigexpr.compare(data, "label", grid=grid, reps=6)
     pd.testing.assert_frame_equal(found.scores, expected.scores, check_exact=True)
