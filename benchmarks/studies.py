@@ -54,17 +54,17 @@ def after_calibrating(model, new, draws):
 def classes(family, draws):
     studies = folders(family)
     joined = matrix_of(*studies)
-    alone = bigexpr.train(joined, "label", test_fraction=0).metrics["studies"]
+    alone = bigexpr.train(joined, "label", study="source", test_fraction=0).metrics["studies"]
     calibrated = []
     for study in studies:
-        model = bigexpr.train(joined, "label", test_where={"source": study.name}).model
+        model = bigexpr.train(joined, "label", study="source", test_where={"source": study.name}).model
         calibrated.append(after_calibrating(model, matrix_of(study), draws))
     return [alone["balanced_accuracy"], alone["auc"], np.mean(calibrated)]
 
 
 def other_platform(draws):
     expo, nki, vdx = folders("breast_probes")
-    model = bigexpr.train(matrix_of(vdx, expo), "label", test_fraction=0).model
+    model = bigexpr.train(**files([vdx, expo]), label="label", test_fraction=0).model
     print("ESR1 is in the model:", "ESR1" in set(model.signature["symbol"]))
     alone = model.predict(matrix_of(nki), label="label").metrics
     return [

@@ -74,7 +74,7 @@ def _metrics(training: Training, screen: int | None) -> dict[str, Any]:
     model, tuning, sides = training.model, training.genes.tuning, training.split["side"]
     checks = {kind: found.to_json() for kind, found in training.validations.items()}
     test = training.validations.get("test")
-    metrics = scores_json(model, test and test.performance) | {
+    metrics = scores_json(model, test.performance if test else None) | {
         "n_train": int((sides == "train").sum()),
         "n_test": int((sides == "test").sum()),
         "n_genes_kept": training.n_passed,
