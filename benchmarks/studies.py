@@ -57,7 +57,9 @@ def classes(family, draws):
     alone = bigexpr.train(joined, "label", study="source", test_fraction=0).metrics["studies"]
     calibrated = []
     for study in studies:
-        model = bigexpr.train(joined, "label", study="source", test_where={"source": study.name}).model
+        model = bigexpr.train(
+            joined, "label", study="source", test_where={"source": study.name}
+        ).model
         calibrated.append(after_calibrating(model, matrix_of(study), draws))
     return [alone["balanced_accuracy"], alone["auc"], np.mean(calibrated)]
 

@@ -81,6 +81,13 @@ prevalence = click.option(
     "--prevalence", metavar="SHARE", type=float, help="Also give predictive values at this share."
 )
 
+horizon = click.option(
+    "--horizon",
+    metavar="TIME",
+    type=float,
+    help="Give the chance of surviving so long. Set in train.",
+)
+
 design = _together(
     click.option(
         "--study",

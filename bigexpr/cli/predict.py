@@ -12,6 +12,7 @@ from bigexpr.cli.terminal import call
 @options.out
 @options.outcome
 @options.prevalence
+@options.horizon
 @options.group
 @click.option("--by", metavar="COLUMN", help="Also give the results for each value of this column.")
 @click.option(

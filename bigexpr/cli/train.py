@@ -22,7 +22,7 @@ from bigexpr.cli.terminal import call
     "--threshold", metavar="RULE", help="0.3, youden, sensitivity=0.9 or specificity=0.9."
 )
 @options.prevalence
-@click.option("--horizon", metavar="TIME", type=float, help="Give the chance of surviving so long.")
+@options.horizon
 @options.group
 @options.design
 @click.option(

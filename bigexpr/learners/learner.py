@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from bigexpr.cohort.cohort import Cohort
-from bigexpr.learners.fit import Tuning
+from bigexpr.learners.tuning import Tuning
 
 
 class Predictor(Protocol):

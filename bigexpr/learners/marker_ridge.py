@@ -14,7 +14,6 @@ import numpy as np
 from bigexpr import cluster
 from bigexpr.cluster import blas
 from bigexpr.cohort.cohort import Cohort
-from bigexpr.learners.fit import Tuning
 from bigexpr.learners.gene_sums import map_gene_sums
 from bigexpr.learners.learner import Fit, Learner, Linear
 from bigexpr.learners.marker_ladder import Ladder, Problem, window
@@ -22,6 +21,7 @@ from bigexpr.learners.marker_passes import MarkerValues
 from bigexpr.learners.markers import covariate_scales, screened_genes, standard_covariates
 from bigexpr.learners.probabilities import Calibration, calibrate
 from bigexpr.learners.study_folds import InnerFolds
+from bigexpr.learners.tuning import Tuning
 
 _SHORTEST_STEP = 2  # fewer genes than this cannot spare the ones that new data lack
 _MOST_GENES = 3000

@@ -6,7 +6,6 @@ import numpy as np
 
 from bigexpr import journal
 from bigexpr.cohort.cohort import Cohort
-from bigexpr.learners.fit import Tuning
 from bigexpr.learners.learner import Fit, Learner, Linear
 from bigexpr.learners.markers import screened_genes
 from bigexpr.learners.path import (
@@ -19,6 +18,7 @@ from bigexpr.learners.path import (
     cross_validate_path,
     first_to_enter,
 )
+from bigexpr.learners.tuning import Tuning
 from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.survival import Survival
 

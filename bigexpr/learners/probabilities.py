@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bigexpr.learners.linear import softmax
+from bigexpr.stats.softmax import softmax
 
 _LEAST_SLOPE = 1e-3  # scores that did worse than chance out of fold are muted, never reversed
 _INTERCEPT_PRECISION = 16.0  # a prior near zero: free intercepts chase noise in small cohorts

@@ -7,7 +7,6 @@ import numpy as np
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.errors import InputError
 from bigexpr.learners import ridge_fits
-from bigexpr.learners.fit import Tuning
 from bigexpr.learners.learner import Fit, Learner
 from bigexpr.learners.markers import screened_genes
 from bigexpr.learners.path import Family
@@ -15,6 +14,7 @@ from bigexpr.learners.path.cross_validation import mean_and_error
 from bigexpr.learners.penalised import family_of, for_every_class
 from bigexpr.learners.ridge_fits import RidgeFits
 from bigexpr.learners.spread_genes import strongest_genes
+from bigexpr.learners.tuning import Tuning
 
 N_FOLDS, N_FOLDS_IN_CHUNKS = 10, 5
 _PATIENCE = 3  # steps past the least deviance

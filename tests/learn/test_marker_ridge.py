@@ -11,7 +11,6 @@ from sklearn.linear_model import Ridge
 from bigexpr import cluster
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners import gene_sums, marker_ladder, marker_passes
-from bigexpr.learners.linear import softmax
 from bigexpr.learners.marker_ladder import Problem
 from bigexpr.learners.marker_ridge import MarkerRidge
 from bigexpr.learners.markers import screened_genes, standard_covariates
@@ -19,6 +18,7 @@ from bigexpr.learners.study_folds import InnerFolds
 from bigexpr.outcomes.classes import Classes
 from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.survival import Survival
+from bigexpr.stats.softmax import softmax
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
 

@@ -8,9 +8,9 @@ import pandas as pd
 from bigexpr import journal
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.inputs.annotation import gene_symbols
-from bigexpr.learners.fit import Tuning
 from bigexpr.learners.learner import Learner
 from bigexpr.learners.panel import panel_curve
+from bigexpr.learners.tuning import Tuning
 from bigexpr.model.signature import signature_table
 from bigexpr.recipes.recipe import Fitted, Recipe
 from bigexpr.stats.splits import donor_split

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bigexpr.commands.train.training import Training
-from bigexpr.learners.fit import Tuning
+from bigexpr.learners.tuning import Tuning
 from bigexpr.outcomes.class_readout import ClassReadout
 from bigexpr.outcomes.outcome import Readout
 from bigexpr.report.charts import axes, common

@@ -1,10 +1,8 @@
-"""What a recipe returns: the classifier, and the evidence on which it was chosen."""
+"""The evidence on which a learner chose its number of genes, or its penalty."""
 
 from dataclasses import dataclass
 
 import numpy as np
-
-from bigexpr.learners.classic.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -30,20 +28,3 @@ class Tuning:
     n_folds: int
     genes: np.ndarray
     coefficients: np.ndarray
-
-
-@dataclass(frozen=True)
-class RecipeFit:
-    """A fitted recipe.
-
-    Attributes:
-        method: what was done, as sentences for a methods section.
-        stability: for each of a linear classifier's genes, the share of folds that chose it too.
-        held_out: (sample, class) probabilities from the folds that left each sample out.
-    """
-
-    classifier: Classifier
-    method: str
-    tuning: Tuning | None = None
-    stability: np.ndarray | None = None
-    held_out: np.ndarray | None = None
