@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from bigexpr.cohort.cohort import Cohort
+from bigexpr.inputs.annotation import join_gene_tables
+from bigexpr.inputs.origins import Table
 from bigexpr.outcomes.classes import Classes
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
@@ -79,3 +81,7 @@ def arrays(sizes=(40, 40), n_genes=400, seed=0, signal=1.0, study="", shift=0.0)
 def joined(parts):
     tables, sheets = [part.table for part in parts], [part.sheet for part in parts]
     return Counts(pd.concat(tables, axis=1), pd.concat(sheets, ignore_index=True), parts[0].unit)
+
+
+def join_genes(genes, table, source):
+    return join_gene_tables([genes], [""], [Table(table, source)])[0]

@@ -47,7 +47,8 @@ def resolve_studies(
 
 def _usual_column(samples: pd.DataFrame, inputs: np.ndarray | None) -> str | None:
     for name in _USUAL_NAMES:
-        for column in (each for each in samples.columns if column_key(each) == name):
+        alike = (each for each in samples.columns if column_key(each) == name)
+        for column in sorted(alike, key=len):  # `study` is the user's own, and `_study` a portal's.
             found = Grouping.of(column, known_cells(samples[column].to_numpy(dtype=object)))
             places_most = inputs is not None or 2 * found.sizes.sum() > len(samples)
             if len(found.names) >= 2 and not found.is_id and places_most:

@@ -71,11 +71,6 @@ def join_gene_tables(
     return joined
 
 
-def join_genes(genes: pd.DataFrame, table: pd.DataFrame, source: str) -> pd.DataFrame:
-    """`genes` with the table's `symbol` and `entrez_id`, and its `ensembl_id` if they lack one."""
-    return join_gene_tables([genes], [""], [Table(table, source)])[0]
-
-
 def _annotate(
     genes: pd.DataFrame, offers: list[tuple[Table, str, list[Sequence[int]]]], alone: bool
 ) -> pd.DataFrame:

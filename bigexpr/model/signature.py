@@ -101,12 +101,14 @@ def formula_files(model: FrozenModel) -> dict[str, pd.DataFrame | str]:
 
 def formula_in_words(model: FrozenModel) -> list[str]:
     """From one sample's values to its score."""
-    unit = "any unit" if model.crosses_platforms else f"{model.unit.name} values"
+    unit = (
+        "Any unit will do" if model.crosses_platforms else f"Training had {model.unit.name} values"
+    )
     covariates = (
         " A covariate's term is its number; a term such as stage=III is 1 for that level, else 0."
     ) * bool(model.terms.columns)
     return [
-        f"Take the sample's {len(model.genes):,} genes of transformation.tsv. Training had {unit}.",
+        f"Take the sample's {len(model.genes):,} genes of transformation.tsv. {unit}.",
         *filter(None, (step.in_words() for step in model.steps)),
         "The score is the intercept of formula.tsv plus each coefficient times its term's value."
         f"{covariates} {model.readout.score_meaning}",

@@ -23,7 +23,7 @@ from bigexpr.steps.step import Block, Memo, Step, Stepped, apply_steps, fit_step
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import take_columns
 
-_GENE_NAMES = ["symbol", "entrez_id", "ensembl_id", "aliases"]
+GENE_NAMES = ["symbol", "entrez_id", "ensembl_id", "aliases"]
 _OWN_RECIPES = "Use the recipe auto, lasso, elastic-net, ridge or ranks."
 _DEPTH_SAMPLES = 25
 # Values within both of these are held in memory, not read again for each pass.
@@ -75,7 +75,7 @@ class Recipe:
             recipe=self.name,
             method=" ".join(filter(None, methods)),
             unit=cohort.matrix.unit,
-            genes=cohort.matrix.genes.filter(_GENE_NAMES).iloc[columns],
+            genes=cohort.matrix.genes.filter(GENE_NAMES).iloc[columns],
             quantile=self.gene_filter.quantile,
             min_expression=self.gene_filter.min_expression,
             # Genes that are dropped first need not be read at all.

@@ -9,11 +9,12 @@ import pytest
 from bigexpr import InputError
 from bigexpr.formats.tables import read_table
 from bigexpr.inputs import human
-from bigexpr.inputs.annotation import gene_symbols, join_genes
+from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.inputs.gene_matching import match_genes
 from bigexpr.inputs.gene_names import annotated
 from bigexpr.inputs.loading import Reading, load_matrix
 from bigexpr.inputs.probes import line_up
+from tests.cohorts import join_genes
 
 KINDS = {
     "symbols": ["TP53", "CEMIP", "HLA-DRA", "SEPTIN9"],

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bigexpr.inputs.annotation import join_genes
 from bigexpr.inputs.gene_matching import match_genes
+from tests.cohorts import join_genes
 
 MODEL = pd.DataFrame(
     {"symbol": ["TP53", "PLCXD1", "HLA-A"], "entrez_id": ["7157", "55344", "3105"]},

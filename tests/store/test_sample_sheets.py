@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from bigexpr import InputError, journal
 from bigexpr.formats.tables import read_table
-from bigexpr.inputs.annotation import gene_symbols, join_genes
+from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.inputs.sheets import join_sheet
+from tests.cohorts import join_genes
 
 
 def join(names, **columns):

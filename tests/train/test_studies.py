@@ -79,6 +79,9 @@ def test_compare_leaves_out_the_same_studies_and_ranks_by_auc(four, trained):
     assert own["study"].tolist() == trained.studies["study"].tolist()
     np.testing.assert_allclose(own["auc"], trained.studies["auc"])
     assert result.ranking["auc"].is_monotonic_decreasing
+    low, high = trained.metrics["studies"]["intervals"]["balanced_accuracy"]
+    expected = bigexpr.rank(result, only="auto", rank_by="balanced_accuracy").corrected
+    assert expected.high - expected.low > 0.8 * (high - low)
 
 
 def test_one_cohort_on_request_and_a_label_called_study(four):

@@ -65,7 +65,8 @@ class Checkpoints:
     def remove(self) -> None:
         """Only our own files; the folder stays if it holds anything else."""
         system, path = locations.filesystem(self.folder)
-        with locations.reaching(self.folder):
+        # A bucket may let us write and not delete. The results are saved all the same.
+        with locations.reaching(self.folder), contextlib.suppress(PermissionError):
             for key in self.keys():
                 system.rm_file(locations.filesystem(self._file(key))[1])
         if not locations.is_remote(self.folder):

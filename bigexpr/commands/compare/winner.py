@@ -4,7 +4,7 @@ import numpy as np
 
 from bigexpr.commands.compare.trials import Trials
 from bigexpr.evaluate.significance import selection_corrected
-from bigexpr.outcomes.metrics import Estimate, wilson
+from bigexpr.outcomes.metrics import Estimate, student, wilson
 from bigexpr.outcomes.outcome import LOWER_IS_BETTER
 from bigexpr.stats.splits import donor_folds
 
@@ -16,7 +16,7 @@ _MOST_JACKKNIFED_DRAWS = 30
 def expected_of_winner(trials: Trials, metric: str, measured: np.ndarray) -> Estimate:
     """`measured` is (workflow, draw). The score is shared out among units, which are resampled."""
     if trials.draws.method == "studies":
-        return _over_units(measured, metric, trials.seed)
+        return _over_studies(trials, metric, measured)
     if metric in _SHARES_OF_CALLS:
         return _over_calls(trials, by_class=metric == "balanced_accuracy")
     return _over_units(_pseudo_values(trials, metric, measured.mean(axis=1)), metric, trials.seed)
@@ -35,13 +35,32 @@ def _over_calls(trials: Trials, by_class: bool) -> Estimate:
     return Estimate(found.value, min(found.low, least.low), max(found.high, least.high))
 
 
+def _over_studies(trials: Trials, metric: str, measured: np.ndarray) -> Estimate:
+    """Resampling a few studies shows little, so the interval is at least as wide as `train`'s."""
+    found = _over_units(measured, metric, trials.seed)
+    means = measured.mean(axis=1)
+    best = measured[means.argmin() if metric in LOWER_IS_BETTER else means.argmax()]
+    between = student(len(best) - 1) * best.std(ddof=1) / len(best) ** 0.5 if len(best) > 1 else 0
+    within = _over_units(_pseudo_values(trials, metric, means), metric, trials.seed)
+    # Those resamples are each scored on a third of the donors.
+    half = max(between, (within.high - within.low) / 2 / 3**0.5)
+    return _bounded(
+        metric, found.value, min(found.low, found.value - half), max(found.high, found.value + half)
+    )
+
+
+def _bounded(metric: str, *figures: float) -> Estimate:
+    least, most = (
+        -np.inf if metric in ("r", "r2") else 0,
+        np.inf if metric in LOWER_IS_BETTER else 1,
+    )
+    return Estimate(*np.clip(figures, least, most).tolist())
+
+
 def _over_units(values: np.ndarray, metric: str, seed: int) -> Estimate:
     sign, units = -1 if metric in LOWER_IS_BETTER else 1, np.arange(values.shape[1])
     found = selection_corrected(sign * values, np.ones(len(units)), 0 * units, units, seed)
-    limits = sorted([sign * found.low, sign * found.high])
-    best = 1 if sign > 0 else np.inf
-    least = -np.inf if metric in ("r", "r2") else 0
-    return Estimate(*np.clip([sign * found.value, *limits], least, best).tolist())
+    return _bounded(metric, sign * found.value, *sorted([sign * found.low, sign * found.high]))
 
 
 def _pseudo_values(trials: Trials, metric: str, means: np.ndarray) -> np.ndarray:

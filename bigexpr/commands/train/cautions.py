@@ -1,5 +1,8 @@
 """The warnings of `train`: ways in which a good-looking result may mislead."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from bigexpr import journal
@@ -73,5 +76,8 @@ def warn_of_studies(cohort: Cohort, leavable: list[str]) -> None:
 
 
 def warn_of_scores(headline: Validation) -> None:
-    for caution in headline.performance.cautions():
+    performance: Any = headline.performance
+    if headline.by_study:  # The means over studies are what the run leads with.
+        performance = replace(performance, **{n: e for n, e in headline.estimates.items() if e})
+    for caution in performance.cautions():
         journal.warn(caution)

@@ -24,7 +24,7 @@ from bigexpr.inputs.gene_names import annotated
 from bigexpr.inputs.selection import Conditions, matches
 from bigexpr.model.frozen import FrozenModel
 from bigexpr.model.prediction import Prediction
-from bigexpr.recipes.recipe import Fitted, Recipe
+from bigexpr.recipes.recipe import GENE_NAMES, Fitted, Recipe
 from bigexpr.stats.splits import donor_split
 
 # Under these many donors one split says too little, or there is none and folds are affordable.
@@ -94,14 +94,15 @@ class Training:
 
 
 def train(cohort: Cohort, recipe: Recipe, checking: Checking, n_given: int, seed: int) -> Training:
-    # Before any gene is dropped, since it takes the whole list to tell what kind its ids are.
-    named = replace(cohort.matrix, genes=annotated(cohort.matrix.genes))
-    labelled, usable = checked(replace(cohort, matrix=named))
+    labelled, usable = checked(cohort)
     cohort, split = (
         labelled.take(np.flatnonzero(usable)),
         _holdout(labelled, usable, checking, seed),
     )
     fitted = recipe.fit(split.training(cohort), seed)
+    # Only now, since the non-specific filter goes by the Entrez ids that the user gave.
+    named = annotated(cohort.matrix.genes.filter(GENE_NAMES)).iloc[fitted.columns]
+    fitted = replace(fitted, model=replace(fitted.model, genes=named))
     n_passed = fitted.features.matrix.n_genes
     model = fitted.model
     cautions.warn_of_fit(fitted)

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from bigexpr import CoxPathCV, InputError, LinearPathCV, LogisticPathCV
 from bigexpr.learners.path import solver_kernels
 from bigexpr.stats.splits import donor_folds
-from tests.learn.optimality import simulate
+from tests.learners.optimality import simulate
 
 GLMNET = Path(__file__).parents[1] / "data" / "glmnet"
 

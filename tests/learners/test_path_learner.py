@@ -16,7 +16,7 @@ from bigexpr.outcomes.measurement import Measurement
 from bigexpr.outcomes.survival import Survival
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
-from tests.learn.optimality import KINDS, examine, family_of, simulate
+from tests.learners.optimality import KINDS, examine, family_of, simulate
 
 
 def matrix_of(features, chunk=None):

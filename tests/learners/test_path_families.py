@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bigexpr import InputError
 from bigexpr.learners.path import Problem, cross_validate_path, first_to_enter
-from tests.learn.optimality import KINDS, examine, family_of, loss_and_residuals, simulate
+from tests.learners.optimality import KINDS, examine, family_of, loss_and_residuals, simulate
 
 GLMNET = Path(__file__).parents[1] / "data" / "glmnet"
 CASES = pd.read_table(GLMNET / "families.tsv.gz").groupby(
