@@ -20,9 +20,11 @@ def run(bench):
 
 def training(bench):
     out = ["--out", bench.out("main"), "--overwrite"]
-    for size in (100, 382, 2000):
+    for size in (100, 382, 2000, *[6000] * bench.full):
         files = bench.cohort(size)
         peer = bench.r("lasso_pipeline.R", files.matrix, files.sheet)
+        if size == 2000:
+            per_sample = float(re.search(r"normalize (\S+)", peer.output)[1]) / size
         for recipe in ("lasso", "auto") + (("elastic-net", "ranks", "kesling2019") * (size == 382)):
             arguments = ["--samples", files.sheet, "--label", "label", "--recipe", recipe]
             ours = bench.bigexpr("train", files.matrix, *arguments, *out)
@@ -35,7 +37,6 @@ def training(bench):
             whole = bench.r("lasso_pipeline.R", files.matrix)
             yield Row("`normalize`, text, 100 samples", ours, "fread, edgeR", whole)
 
-    per_sample = float(re.search(r"normalize (\S+)", peer.output)[1]) / size
     for size in (2000, FULL_SIZE) if bench.full else (2000,):
         ours = bench.bigexpr("normalize", bench.store(size), *out)
         name = "rowQuantiles, edgeR (per sample at 2,000)"
