@@ -117,11 +117,11 @@ def changed(
 ) -> None:
     """Count on the terminal and list in the output: `changed("sample", ids, "left out, no label")`.
 
-    `kind` is a singular noun. Nothing is said where `names` is empty. `shown` are other names
-    for them, for the terminal.
+    `kind` is a singular noun. Nothing is said where `names` is empty, or twice. `shown` are other
+    names for them, for the terminal.
     """
     listed = tuple(map(str, names))
-    if listed:
+    if listed and Change(kind, listed, what) not in current().changes:
         current().changes.append(Change(kind, listed, what))
         note(
             f"{counted(len(listed), kind)} {what}: {examples(listed if shown is None else shown)}."

@@ -24,7 +24,8 @@ def read_covariates(
     """These columns, each as floats with NaN or as text with "", indexed as `samples` is."""
     columns = Vocabulary(samples.columns)
     typed = {}
-    for name in filter(None, columns.terms(names)):
+    lists = [names] if isinstance(names, str) else names
+    for name in filter(None, (term for listed in lists for term in columns.terms(listed))):
         for column in [name] if name in samples else columns.find(name) or [name]:
             typed[column] = _typed(column_cells(samples, column, _OPTION), column)
             _check(typed[column], column, outcome)

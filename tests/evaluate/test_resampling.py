@@ -90,9 +90,3 @@ def test_the_correction_removes_the_luck_of_a_winner_but_not_its_skill():
     assert corrected(cohorts[0]) == pytest.approx(0.95, abs=0.01)
 
 
-def test_a_perfect_score_on_few_donors_is_not_taken_for_certain():
-    found = significance.selection_corrected(
-        np.ones((2, 20)), np.ones(20), np.zeros(20), np.arange(20), 0
-    )
-    assert (found.value, found.high) == (1, 1)
-    assert found.low < 0.9

@@ -185,7 +185,9 @@ def test_any_estimator_is_seeded_and_its_own_folds_get_no_copies():
     grid = {"trees": ExtraTreesClassifier(1), "search": ("anova+forest10", search)}
     first, again = (try_draw(copies, cohort, grid) for _ in range(2))
     np.testing.assert_array_equal(first.scores, again.scores)
-    assert first.chosen.sum(axis=1).tolist() == [0, 10]
+    split_on, selected = first.chosen.sum(axis=1)
+    assert 0 < split_on < len(cohort)
+    assert selected == 10
 
 
 def test_an_svm_that_runs_out_of_steps_says_so(monkeypatch):

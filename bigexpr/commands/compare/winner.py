@@ -9,6 +9,7 @@ from bigexpr.outcomes.outcome import LOWER_IS_BETTER
 from bigexpr.stats.splits import donor_folds
 
 _SHARES_OF_CALLS = ("accuracy", "balanced_accuracy")
+_SHARES = (*_SHARES_OF_CALLS, "auc", "c_index")
 _JACKKNIFE_GROUPS = 20
 _MOST_JACKKNIFED_DRAWS = 30
 
@@ -16,10 +17,17 @@ _MOST_JACKKNIFED_DRAWS = 30
 def expected_of_winner(trials: Trials, metric: str, measured: np.ndarray) -> Estimate:
     """`measured` is (workflow, draw). The score is shared out among units, which are resampled."""
     if trials.draws.method == "studies":
-        return _over_studies(trials, metric, measured)
-    if metric in _SHARES_OF_CALLS:
-        return _over_calls(trials, by_class=metric == "balanced_accuracy")
-    return _over_units(_pseudo_values(trials, metric, measured.mean(axis=1)), metric, trials.seed)
+        found = _over_studies(trials, metric, measured)
+    elif metric in _SHARES_OF_CALLS:
+        found = _over_calls(trials, by_class=metric == "balanced_accuracy")
+    else:
+        values = _pseudo_values(trials, metric, measured.mean(axis=1))
+        found = _over_units(values, metric, trials.seed)
+    if metric not in _SHARES:
+        return found
+    # Resampling calls that are all right would give an interval of no width.
+    least = wilson(found.value, len(set(trials.donors)))
+    return Estimate(found.value, min(found.low, least.low), max(found.high, least.high))
 
 
 def _over_calls(trials: Trials, by_class: bool) -> Estimate:
@@ -29,10 +37,7 @@ def _over_calls(trials: Trials, by_class: bool) -> Estimate:
     earned = np.zeros((len(trials.scores), len(codes)))
     for own, (rows, scores) in zip(weights, trials.by_draw(), strict=True):
         earned[:, rows] += own[rows] * (scores.argmax(axis=2) == codes[rows])
-    found = selection_corrected(earned, weights.sum(axis=0), strata, trials.donors, trials.seed)
-    # Resampling calls that are all right would give an interval of no width.
-    least = wilson(found.value, len(set(trials.donors)))
-    return Estimate(found.value, min(found.low, least.low), max(found.high, least.high))
+    return selection_corrected(earned, weights.sum(axis=0), strata, trials.donors, trials.seed)
 
 
 def _over_studies(trials: Trials, metric: str, measured: np.ndarray) -> Estimate:
