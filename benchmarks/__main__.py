@@ -1,5 +1,6 @@
 """Print the benchmark table as Markdown."""
 
+import compileall
 import importlib
 import pkgutil
 import tempfile
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import click
 
+import bigexpr
 from benchmarks import jobs
 from benchmarks.harness import Bench
 
@@ -34,6 +36,7 @@ def cells(timing):
 def main(names, full, repeats, seed, folder):
     """Time the named jobs, or all of them, beside their peers."""
     (folder / "out").mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(Path(bigexpr.__file__).parent, quiet=1)  # as pip does on installing
     bench = Bench(folder, full, repeats, seed)
     print("| job | time | memory | peer | its time | its memory | speed-up |")
     print("| --- | ---: | ---: | --- | ---: | ---: | ---: |")

@@ -72,8 +72,7 @@ def confounding_warnings(cohort: Cohort) -> list[str]:
     )
     warnings = [
         f"The column {column!r} is confounded with {finding}. The model may have learned that "
-        f"instead; use --study {column} to leave out each in turn, or hold one out with "
-        "--test-where."
+        "instead; hold one of its values out with --test-where to see."
         for column, finding in list(found.items())[:_MOST_DESCRIBED]
     ]
     if rest := list(found)[_MOST_DESCRIBED:]:
