@@ -88,5 +88,3 @@ def test_the_correction_removes_the_luck_of_a_winner_but_not_its_skill():
     assert np.mean([corrected(hits) for hits in cohorts]) == pytest.approx(0.6, abs=0.02)
     cohorts[0, 7] = np.arange(60) >= 3
     assert corrected(cohorts[0]) == pytest.approx(0.95, abs=0.01)
-
-
