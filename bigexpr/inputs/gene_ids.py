@@ -91,6 +91,10 @@ class GeneIds:
         return "\n".join(self.ids)
 
     @cached_property
+    def _has_accessions(self) -> bool:
+        return bool(_ACCESSION.search(self._text))
+
+    @cached_property
     def _is_plain(self) -> bool:
         """Whether the ids are lone names, in which nothing more is spelled out."""
         return not _COMPOUND.search(self._text)
@@ -109,12 +113,12 @@ class GeneIds:
     @cached_property
     def _lone_ensembl(self) -> list[str]:
         """The commonest kind of id, without its version, found in one search of all."""
-        found = _LONE_ENSEMBL_GENE.findall(self._text) if "ENS" in self._text else []
+        found = _LONE_ENSEMBL_GENE.findall(self._text) if self._has_accessions else []
         return found if len(found) == len(self.ids) else [""] * len(self.ids)
 
     @cached_property
     def stable(self) -> list[str]:
-        if not any(start in self._text for start in _ACCESSION_STARTS):
+        if not self._has_accessions:
             return [""] * len(self.ids)
         return [
             lone or (stable_id(id_) if id_.startswith(_ACCESSION_STARTS) else "")

@@ -36,18 +36,21 @@ class Links:
         groups: all the rows of each wanted gene that has several.
     """
 
-    def __init__(self, wanted: pd.DataFrame, offered: pd.DataFrame, several: bool = True) -> None:
-        self.rows = np.full(len(wanted), -1)
+    def __init__(
+        self, wanted: pd.DataFrame | GeneIds, offered: pd.DataFrame, several: bool = True
+    ) -> None:
+        self._ours = wanted if isinstance(wanted, GeneIds) else GeneIds(wanted)
+        self._theirs, self.wanted_ids = GeneIds(offered), self._ours.ids
+        self.rows = np.full(len(self.wanted_ids), -1)
         self.groups: dict[int, tuple[int, ...]] = {}
         self._taken, self._several = np.zeros(len(offered), dtype=bool), several
-        self._ours, self._theirs = GeneIds(wanted), GeneIds(offered)
         self._matched: dict[str, list[int]] = {}
         self._find(self._ours, self._theirs)
         for how, genes in self._matched.items():
             if how and genes:
                 journal.note(
                     f"{counted(len(genes), 'gene')} matched {how}, as "
-                    f"{offered.index[self.rows[genes[0]]]!r} to {wanted.index[genes[0]]!r}."
+                    f"{offered.index[self.rows[genes[0]]]!r} to {self.wanted_ids[genes[0]]!r}."
                 )
 
     def _find(self, ours: GeneIds, theirs: GeneIds) -> None:

@@ -52,7 +52,7 @@ def meet(
         if onto is None:
             matrices = _comparable(matrices)
         genes = matrices[deciding[0]].genes if onto is None else onto
-        wanted, lined = annotated(genes) if onto is None else onto, []
+        wanted, lined = GeneIds(annotated(genes) if onto is None else onto), []
         for at, matrix in enumerate(matrices):
             same = onto is None and _same_genes(genes, matrix.genes)
             lined.append((matrix, np.arange(len(genes))) if same else line_up(wanted, matrix))

@@ -19,7 +19,7 @@ from bigexpr.store.unit import Unit
 ONE_PLATFORM = 0.9
 
 
-def line_up(wanted: pd.DataFrame, offered: Matrix) -> tuple[Matrix, np.ndarray]:
+def line_up(wanted: pd.DataFrame | GeneIds, offered: Matrix) -> tuple[Matrix, np.ndarray]:
     """`offered`, and each wanted gene's row in it, or -1.
 
     Where a gene is found in several rows, a row that merges them is added at the end. Several
@@ -31,7 +31,7 @@ def line_up(wanted: pd.DataFrame, offered: Matrix) -> tuple[Matrix, np.ndarray]:
         return offered, links.rows
     for gene, rows in links.groups.items():
         links.rows[gene] = offered.n_genes + groups[rows]
-    ids = {rows: wanted.index[gene] for gene, rows in links.groups.items()}
+    ids = {rows: links.wanted_ids[gene] for gene, rows in links.groups.items()}
     journal.changed("gene", ids.values(), _how_merged(offered.unit))
     added = offered.genes.iloc[[rows[0] for rows in groups]].set_axis(list(ids.values()))
     runs = [*((row,) for row in range(offered.n_genes)), *groups]

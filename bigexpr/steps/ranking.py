@@ -26,10 +26,8 @@ class Ranked(FrozenStep):
 
     def apply(self, block: Block) -> Block:
         ranks = within_sample_ranks(block.values)
-        for row in np.flatnonzero(np.isnan(ranks.sum(axis=1))) if len(self.usual) else ():
-            if (seen := ~np.isnan(ranks[row])).any():
-                places = np.arange(1, seen.sum() + 1) / seen.sum()
-                ranks[row, seen] = np.interp(ranks[row, seen], places, np.sort(self.usual[seen]))
+        if len(self.usual):
+            ranks = _shared_out(ranks, self.usual)
         depths = block.depths
         if depths is None and block.unit.base == "counts":
             depths = np.nansum(to_linear(block.values, block.unit), axis=1, dtype=float)
@@ -46,6 +44,17 @@ class Ranked(FrozenStep):
         return {"usual_rank": self.usual} if len(self.usual) else {}
 
 
+def _shared_out(ranks: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    ranks = ranks.copy()
+    for row in np.flatnonzero(np.isnan(ranks.sum(axis=1))):
+        if n_seen := np.count_nonzero(seen := ~np.isnan(ranks[row])):
+            # The places are evenly spaced, so a rank is a position: whole, or half-way at a tie.
+            twice = np.rint(ranks[row][seen].astype(float) * 2 * n_seen).astype(int)
+            own = np.sort(usual[seen])
+            ranks[row][seen] = (own[twice // 2 - 1] + own[(twice - 1) // 2]) / 2
+    return ranks
+
+
 @dataclass(frozen=True)
 class Rank(Step):
     def fit(self, cohort: Cohort) -> Stepped:
@@ -53,7 +62,10 @@ class Rank(Step):
         moments = group_moments(ranked)
         frozen = Ranked(within_sample_ranks(moments.pooled_means().astype(np.float32)[None])[0])
         if (moments.counts.sum(axis=0) < len(cohort)).any():
-            ranked = applied(frozen, cohort, RANKS)
+            matrix = ranked.matrix.map_values(
+                _shared_out, frozen.usual, genes=ranked.matrix.genes, unit=RANKS, dtype=np.float32
+            )
+            ranked = ranked.on(matrix)
         method = (
             f"Each sample's values were replaced by their ranks among {len(frozen.usual):,} genes."
         )

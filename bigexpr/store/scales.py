@@ -7,6 +7,8 @@ from bigexpr.store.unit import Unit
 
 # log2(0 + 0.001) is rounded in print, so undoing it misses zero: by under 0.4% at two decimals.
 _ROUNDED_ZERO = 0.004
+_SORTED_AT_ONCE = 2**17
+_NAN_KEY = 2**63 - 1
 
 
 def to_linear(values: np.ndarray, unit: Unit) -> np.ndarray:
@@ -75,31 +77,35 @@ def within_sample_ranks(values: np.ndarray) -> np.ndarray:
     [[1.0, nan, 0.375, 0.375, 0.75]]
     """
     ranks = np.full(values.shape, np.nan, np.float32)
-    keys = np.empty(values.shape[1], np.int64)
-    for row, ranked in zip(values, ranks, strict=True):
+    height = max(_SORTED_AT_ONCE // max(values.shape[1], 1), 1)
+    for top in range(0, len(values), height):
+        bits = np.array(values[top : top + height], np.float32, order="C").view(np.int32)
         # Sorting whole numbers that carry their position is several times faster than argsort.
-        seen = keys[: _sort_keys(row.astype(np.float32).view(np.int32), keys)]
-        seen.sort()
-        _spread_ranks(seen, ranked)
+        keys = np.empty(bits.shape, np.int64)
+        _sort_keys(bits, keys)
+        keys.sort()
+        _spread_ranks(keys, ranks[top : top + height])
     return ranks
 
 
 @kernel
-def _sort_keys(bits: np.ndarray, keys: np.ndarray) -> int:
-    n_seen = 0
-    for gene in range(len(bits)):
-        size = np.int64(bits[gene]) & 0x7FFFFFFF
-        keys[n_seen] = ((-size if bits[gene] < 0 else size) << 32) | gene
-        n_seen += int(size <= 0x7F800000)  # Above infinity's bits are those of NaN.
-    return n_seen
+def _sort_keys(bits: np.ndarray, keys: np.ndarray) -> None:
+    for row in range(len(bits)):
+        for gene in range(bits.shape[1]):
+            size = np.int64(bits[row, gene]) & 0x7FFFFFFF
+            key = ((-size if bits[row, gene] < 0 else size) << 32) | gene
+            keys[row, gene] = key if size <= 0x7F800000 else _NAN_KEY  # Above infinity is NaN.
 
 
 @kernel
-def _spread_ranks(keys: np.ndarray, ranks: np.ndarray) -> None:
-    start = 0
-    for end in range(1, len(keys) + 1):
-        if end == len(keys) or keys[end] >> 32 != keys[start] >> 32:
-            rank = (start + 1 + end) / (2 * len(keys))
-            for tied in range(start, end):
-                ranks[keys[tied] & 0xFFFFFFFF] = rank
-            start = end
+def _spread_ranks(sorted_keys: np.ndarray, ranks: np.ndarray) -> None:
+    for row in range(len(ranks)):
+        keys, start, n_seen = sorted_keys[row], 0, ranks.shape[1]
+        while n_seen and keys[n_seen - 1] == _NAN_KEY:
+            n_seen -= 1
+        for end in range(1, n_seen + 1):
+            if end == n_seen or keys[end] >> 32 != keys[start] >> 32:
+                rank = (start + 1 + end) / (2 * n_seen)
+                for tied in range(start, end):
+                    ranks[row, keys[tied] & 0xFFFFFFFF] = rank
+                start = end

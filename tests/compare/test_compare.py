@@ -252,6 +252,6 @@ def test_a_workflow_can_be_trained_saved_and_applied(arrays, tmp_path, name):
 def test_a_perfect_score_on_few_donors_is_not_taken_for_certain(metric):
     matrix = simulate_matrix(20, 1500, seed=0, signal=30)
     found = bigexpr.compare(matrix, "label", grid=["auto", "ridge"], reps=5, rank_by=metric)
-    expected = found.comparison.expected
+    expected = found.comparison.corrected
     assert (expected.value, expected.high) == pytest.approx((1, 1))
     assert expected.low < 0.9
