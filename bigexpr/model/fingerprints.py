@@ -21,7 +21,7 @@ class Fingerprints:
     donors: np.ndarray
 
     def know_profiles(self, digests: np.ndarray) -> np.ndarray:
-        return np.isin(digests, self.profiles).sum(axis=1) > 0
+        return _is_among(digests, self.profiles).sum(axis=1) > 0
 
     def know_donors(self, names: Iterable[str]) -> np.ndarray:
         return np.isin(donor_digests(names), self.donors)
@@ -46,8 +46,11 @@ def profile_digests(levels: np.ndarray, gene_sets: np.ndarray) -> np.ndarray:
     telling = _is_varied(values) & ~np.isnan(values).any(axis=2)
     digests = np.zeros((len(levels), 1 + len(gene_sets)), dtype=np.uint64)
     digests[:, 0] = [_digest(row.astype(np.float32).tobytes()) for row in levels]
-    for sample, index in zip(*np.nonzero(telling), strict=True):
-        digests[sample, 1 + index] = _digest(bytes([index]) + orders[sample, index].tobytes())
+    numbered = np.column_stack([np.nonzero(telling)[1].astype(np.uint8), orders[telling]])
+    text, width = numbered.tobytes(), numbered.shape[1]
+    digests[:, 1:][telling] = np.array(
+        [_digest(text[at : at + width]) for at in range(0, len(text), width)], np.uint64
+    )
     return digests
 
 
@@ -63,6 +66,11 @@ def donor_digests(names: Iterable[str]) -> np.ndarray:
 
 def known(digests: np.ndarray) -> np.ndarray:
     return np.unique(digests[digests > 0])
+
+
+def _is_among(digests: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """`np.isin` would sort every training sample's digests again for each block."""
+    return np.searchsorted(ordered, digests, "right") > np.searchsorted(ordered, digests)
 
 
 def _digest(content: bytes) -> int:
