@@ -159,7 +159,9 @@ class DieOnce(distributed.WorkerPlugin):
 
 @contextmanager
 def losing_a_worker(scheduler, task, folder):
-    with distributed.Client(scheduler) as client:
+    # A LocalCluster gives up on a worker that takes 15 s to restart, as on a busy machine.
+    patience = dask.config.set({"distributed.deploy.lost-worker-timeout": "120s"})
+    with patience, distributed.Client(scheduler) as client:
         client.wait_for_workers(2, timeout=120)
         client.register_plugin(DieOnce(task, folder / "killed"), name="die")
         yield
