@@ -10,7 +10,9 @@ from bigexpr.cli import options, terminal
 @options.out
 @options.outcome
 @click.option(
-    "--batch", metavar="COLUMN", help="Also colour samples by this. Default: a study or batch."
+    "--batch",
+    metavar="COLUMN",
+    help="Colour by this, and test genes within it. Default: a study or batch.",
 )
 @options.reading
 @options.selecting

@@ -32,6 +32,7 @@ class Exploration:
         covariates: every column of the sheet.
         label: the classes, or else the quarters of a measurement or of survival.
         batch: the column named like a study or batch, else the one that components follow most.
+        tested_within: its name, if the ANOVA allowed for it.
         followed: the share of each leading component (columns) that a column (rows) explains.
         embedding, class_genes: their gene positions count the kept genes only.
     """
@@ -48,6 +49,7 @@ class Exploration:
     asked: OutcomeOptions
     label: Grouping | None
     batch: Grouping | None
+    tested_within: str | None
     followed: pd.DataFrame
     embedding: Embedding
     class_genes: ClassGenes | None

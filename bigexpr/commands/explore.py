@@ -15,6 +15,8 @@ from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.learners.classic.class_genes import ClassGenes, find_class_genes
 from bigexpr.outcomes.options import OutcomeOptions
 from bigexpr.stats import groupings as sheet
+from bigexpr.stats.anova import matrix_moments
+from bigexpr.stats.blocked_anova import blocked_f_test, contrasts_within
 from bigexpr.stats.embedding import SCREENED_GENES, Embedding, embed, embedding_bytes
 from bigexpr.stats.groupings import Grouping
 from bigexpr.stats.summaries import (
@@ -79,11 +81,6 @@ def explore(
             "them; the components, the forest and the clusters take the gene's mean."
         )
     embedding = embed(features, genes["variance"].to_numpy()[kept], seed)
-    p_values, class_genes = None, None
-    if labels:
-        with journal.stage("class genes"):
-            p_values, class_genes = find_class_genes(features, labels.codes, seed)
-
     covariates = sheet.read_groupings(matrix.samples)
     others = [
         c
@@ -91,6 +88,12 @@ def explore(
         if c.groups_samples and c.column not in asked.columns and not (labels and _same(c, labels))
     ]
     batches = _choose_batch(matrix, batch, others, embedding)
+    is_batch = batches and (batch or sheet.named_like_batch([batches]))
+    p_values, class_genes, within = None, None, None
+    if labels:
+        with journal.stage("class genes"):
+            statistics, p_values, within = _anova(features, labels, batches if is_batch else None)
+            class_genes = find_class_genes(features, labels.codes, statistics, p_values, seed)
     samples = _sample_table(filtered, values, embedding)
     found = Exploration(
         unit=matrix.unit,
@@ -105,14 +108,27 @@ def explore(
         asked=asked,
         label=labels,
         batch=batches,
+        tested_within=within,
         followed=_followed([labels, batches, *others, _depth(filtered)], embedding),
         embedding=embedding,
         class_genes=class_genes,
     )
     _warn_of_samples(found)
-    if labels and batches and (batch or sheet.named_like_batch([batches])):
+    if labels and batches and is_batch:
         _warn_of_batch(batches, labels)
     return found
+
+
+def _anova(
+    features: Matrix, labels: Grouping, batch: Grouping | None
+) -> tuple[np.ndarray, np.ndarray, str | None]:
+    """Each gene's F and p, and the batch's column if the classes could be compared within it."""
+    if batch:
+        batches = np.unique(batch.codes, return_inverse=True)[1]
+        if (contrasts := contrasts_within(labels.codes, batches)) is not None:
+            return *blocked_f_test(features, batches, contrasts), batch.column
+    moments = matrix_moments(features, labels.codes)
+    return moments.f_statistics(), moments.p_values(), None
 
 
 def _filter(matrix: Matrix, filtering: Filtering) -> _Filtered:

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import f_oneway
+from scipy.stats import f, f_oneway
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
@@ -13,6 +13,7 @@ from bigexpr.datasets.leukaemia import all_matrix
 from bigexpr.datasets.simulated import simulate_matrix
 from bigexpr.stats import embedding, summaries
 from bigexpr.store.writing import write_store
+from tests import cohorts
 
 
 def read(file):
@@ -176,3 +177,33 @@ def test_the_filter_is_that_of_train_and_spares_a_rare_class():
     trained = bigexpr.train(matrix, "label", test_fraction=0, folds=0)
     assert kept[0]
     assert kept.sum() == trained.metrics["n_genes_kept"]
+
+
+def test_a_difference_between_studies_is_not_taken_for_one_between_classes():
+    mixes = {"x": (20, 6, 4), "y": (5, 15, 10), "z": (4, 6, 20)}
+    parts = [
+        cohorts.arrays(sizes, seed=at, study=name, shift=1.5)
+        for at, (name, sizes) in enumerate(mixes.items())
+    ]
+    cohort = cohorts.joined(parts)
+    found = bigexpr.explore(cohort.matrix(), "label", low_variance=0)
+    passed = found.genes["anova_p"].to_numpy() < 0.01
+    assert passed[: cohorts.N_MARKERS].all()
+    assert passed[cohorts.N_MARKERS :].sum() < 12
+    assert "within each “study”" in found.summary()
+
+    values = cohort.table.to_numpy().T
+    designs = (
+        pd.get_dummies(cohort.sheet[c], dtype=float) for c in (["study"], ["study", "label"])
+    )
+    without, full = (np.square(values - x.to_numpy() @ np.linalg.pinv(x) @ values) for x in designs)
+    ratios = (without - full).sum(axis=0) / 2 / (full.sum(axis=0) / (90 - 5))
+    np.testing.assert_allclose(found.genes["anova_p"], f.sf(ratios, 2, 90 - 5), rtol=1e-3)
+
+
+def test_classes_that_are_whole_studies_are_compared_across_them_with_a_warning():
+    healthy, ill = cohorts.arrays((20,), study="h"), cohorts.arrays((0, 20), seed=1, study="i")
+    found = bigexpr.explore(cohorts.joined([healthy, ill]).matrix(), "label", batch="study")
+    assert found.genes["anova_p"].min() < 0.001
+    assert "within each" not in found.summary()
+    assert any("confounded" in warning for warning in found.warnings)

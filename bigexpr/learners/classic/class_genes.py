@@ -13,7 +13,6 @@ from bigexpr import cluster
 from bigexpr.learners.classic.forest import forest_importance
 from bigexpr.learners.classic.gene_clusters import cluster_genes
 from bigexpr.learners.classic.training import TrainingSet
-from bigexpr.stats.anova import matrix_moments
 from bigexpr.stats.distribution import sorted_iqr, sorted_quantiles, sorted_rows
 from bigexpr.stats.pca import standardized
 from bigexpr.store.matrix import Matrix
@@ -54,16 +53,14 @@ class ClassGenes:
 
 
 def find_class_genes(
-    features: Matrix, codes: np.ndarray, seed: int
-) -> tuple[np.ndarray, ClassGenes | None]:
-    """Each gene's ANOVA p-value, and the rest unless no gene passes."""
-    moments = matrix_moments(features, codes)
-    p_values = moments.p_values()
+    features: Matrix, codes: np.ndarray, statistics: np.ndarray, p_values: np.ndarray, seed: int
+) -> ClassGenes | None:
+    """From each gene's ANOVA, its F and p. None if no gene passes."""
     passed = np.flatnonzero(p_values < SIGNIFICANCE)
     if not len(passed):
-        return p_values, None
+        return None
     # By F, since in a large cohort thousands of p-values round to zero.
-    strongest = np.argsort(-moments.f_statistics()[passed], kind="stable")[:MOST_GENES]
+    strongest = np.argsort(-statistics[passed], kind="stable")[:MOST_GENES]
     genes = passed[np.sort(strongest)]
     values = features.take_genes(genes).load().values.T
 
@@ -81,7 +78,7 @@ def find_class_genes(
     by_class = [sorted_rows(top[codes == code].T) for code in range(codes.max() + 1)]
     shown = _evenly_by_class(codes, _MOST_SHOWN, seed)
     shown = shown[np.argsort(codes[shown], kind="stable")]
-    return p_values, ClassGenes(
+    return ClassGenes(
         ranked=genes[order],
         importance=importance[order],
         clusters=by_size[clusters[order]],

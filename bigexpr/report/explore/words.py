@@ -57,8 +57,9 @@ def _class_genes(found: Exploration) -> str:
     if found.genes["anova_p"].isna().all():
         return "No gene can be tested: that takes two groups, and more samples than groups."
     passed, chance = found.n_significant, class_genes.SIGNIFICANCE * len(found.kept_genes)
+    within = f" within each “{shortened(found.tested_within)}”" if found.tested_within else ""
     sentence = (
-        f"Of those, {counted(passed, 'differs', 'differ')} between the {_groups(found)} "
+        f"Of those, {counted(passed, 'differs', 'differ')} between the {_groups(found)}{within} "
         f"at p < {class_genes.SIGNIFICANCE}, where chance alone would give about "
         f"{chance:,.0f}."
     )
@@ -140,7 +141,10 @@ def _embedding_methods(found: Exploration) -> list[str]:
 def _class_methods(found: Exploration) -> list[str]:
     if not found.label or found.genes["anova_p"].isna().all():
         return []
-    parts = ["Each kept gene was tested by one-way ANOVA, uncorrected for multiple testing."]
+    test = "one-way ANOVA"
+    if found.tested_within:
+        test = f"ANOVA, after a term for “{shortened(found.tested_within)}”"
+    parts = [f"Each kept gene was tested by {test}, uncorrected for multiple testing."]
     if found.asked.kind in _QUARTERING:
         parts.insert(
             0, f"Samples were cut into groups at the quartiles of {_QUARTERING[found.asked.kind]}."
