@@ -41,6 +41,10 @@ def _text(value: Any) -> str:
     if isinstance(value, list):
         more = [f"and {len(value) - _MOST_LISTED:,} more"] * (len(value) > _MOST_LISTED)
         return ", ".join([*map(str, value[:_MOST_LISTED]), *more]) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.6g}"
     return f"{value:,}" if type(value) is int else str(value)
 
 

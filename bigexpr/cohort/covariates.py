@@ -137,7 +137,13 @@ class Terms:
         """New samples' columns, typed and spelled as in training."""
         typed = {}
         for column, levels in zip(self.columns, self.levels, strict=True):
-            cells = column_cells(samples, column, "The model needs its covariates")
+            try:
+                cells = column_cells(samples, column, "")
+            except InputError:
+                raise InputError(
+                    f"The model needs its covariates, and the samples have no column {column!r}. "
+                    "Give --samples a sheet that has it, or train again without it."
+                ) from None
             if levels:
                 spelled = {folded(level): level for level in levels}
                 own = [spelled.get(folded(cell), cell) for cell in known_cells(cells)]

@@ -7,7 +7,7 @@ from bigexpr import journal
 from bigexpr.errors import InputError, counted, examples
 from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.inputs.probes import line_up
-from bigexpr.model.calls import Caller
+from bigexpr.model.calls import Caller, Calls
 from bigexpr.model.frozen import FrozenModel
 from bigexpr.model.prediction import MOST_MISSING_WEIGHT
 from bigexpr.steps.levelling import Levelled
@@ -32,12 +32,10 @@ def lined_up(model: FrozenModel, matrix: Matrix) -> tuple[Caller, Matrix, np.nda
             f"No gene matches: the model has {examples(model.genes.index)}, and the data "
             f"{examples(offered.index)}. Give --genes a table that links the two kinds of id."
         )
-    lost = model.weights * absent[model.feature_genes]
-    mattering = model.feature_genes[np.argsort(-lost, kind="stable")[: np.count_nonzero(lost)]]
-    symbols = gene_symbols(model.genes.iloc[mattering])
-    if lost.sum() > MOST_MISSING_WEIGHT:
+    mattering, symbols, lost = _weighed(model, absent)
+    if lost > MOST_MISSING_WEIGHT:
         raise InputError(
-            f"The data lack {counted(len(symbols), 'gene')} with {lost.sum():.0%} of the model's "
+            f"The data lack {counted(len(symbols), 'gene')} with {lost:.0%} of the model's "
             f"weight ({examples(symbols)}), so its calls would mean little. Train again with "
             "--shared-with and this data, to use only the genes that it has."
         )
@@ -47,13 +45,35 @@ def lined_up(model: FrozenModel, matrix: Matrix) -> tuple[Caller, Matrix, np.nda
             "on its scale. For a model that uses its own genes alone, train with --max-genes 2 or "
             "more."
         )
-    what = f"of the signature absent, and filled in neutrally ({lost.sum():.1%} of its weight)"
+    what = f"of the signature absent, and filled in neutrally ({lost:.1%} of its weight)"
     journal.changed("gene", model.genes.index[mattering], what, shown=symbols)
     others = np.setdiff1d(np.flatnonzero(absent), mattering)
     journal.changed("gene", model.genes.index[others], "absent that the score does not weigh")
     covariates = model.terms.read(matrix.samples)
     caller = Caller(model, columns, matrix.unit, model.terms.encode(covariates))
     return caller, matrix, model.terms.lacking(covariates)
+
+
+def name_gaps(caller: Caller, matrix: Matrix, calls: Calls) -> None:
+    """Genes that only some samples lack, as where inputs differ. The worst sample's are named."""
+    lost = np.where(calls.is_empty, 0, calls.missing_weight)
+    worst, model = int(lost.argmax()), caller.model
+    if not lost[worst]:
+        return
+    values = caller.aligned(matrix.take_samples(np.array([worst])).load().values.T).values[0]
+    mattering, symbols, weight = _weighed(model, np.isnan(values) & (caller.columns >= 0))
+    what = (
+        f"of the signature missing in {matrix.samples.index[worst]!r}, which lacks most, and "
+        f"filled in neutrally ({weight:.1%} of its weight)"
+    )
+    journal.changed("gene", model.genes.index[mattering], what, shown=symbols)
+
+
+def _weighed(model: FrozenModel, absent: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The absent genes that have weight, heaviest first; their symbols; and their share of it."""
+    lost = model.weights * absent[model.feature_genes]
+    mattering = model.feature_genes[np.argsort(-lost, kind="stable")[: np.count_nonzero(lost)]]
+    return mattering, gene_symbols(model.genes.iloc[mattering]), float(lost.sum())
 
 
 def _needs_other_genes(model: FrozenModel) -> bool:

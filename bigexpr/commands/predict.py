@@ -13,6 +13,7 @@ from bigexpr.commands import lining_up
 from bigexpr.commands.shifts import shift_warning
 from bigexpr.errors import InputError, examples, suggest
 from bigexpr.evaluate.validation import ByStudy, score_studies, score_table
+from bigexpr.inputs.meeting import whole_inputs
 from bigexpr.inputs.unit_inference import probed_samples
 from bigexpr.model.calls import Caller
 from bigexpr.model.frozen import FrozenModel
@@ -80,9 +81,10 @@ def predict(
         predicted = _scored(
             replace(predicted, prediction=prediction.with_truth(truth)), cohort, is_new, by
         )
-    if adapt == "none" and (
-        warning := shift_warning(prediction, cohort, studies, predicted.performance)
-    ):
+    # Each input may be from a laboratory of its own, whatever --by groups by.
+    inputs = whole_inputs(matrix)
+    laboratories = studies if inputs is None else inputs.astype(str).astype(object)
+    if adapt == "none" and (warning := shift_warning(prediction, cohort, laboratories)):
         journal.warn(warning)
     return predicted
 
@@ -105,6 +107,7 @@ def call_new(model: FrozenModel, matrix: Matrix, adapt: str = "none") -> Predict
             raise InputError(f"{why} {lining_up.WAYS_ACROSS}")
         journal.warn(f"{why} Those samples are not called.")
         journal.changed("sample", names[refused], "left out, on another scale")
+    lining_up.name_gaps(caller, matrix, calls)
     return tabulate(caller, calls, names, lacking, refused)
 
 

@@ -1,9 +1,12 @@
 """Saying once that a whole cohort lies apart from training, and what that does to its calls."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.errors import examples
+from bigexpr.evaluate.validation import score_table
 from bigexpr.learners.shift import cohort_shift, estimate_shift
 from bigexpr.model.prediction import Prediction
 from bigexpr.outcomes.outcome import Performance
@@ -11,12 +14,7 @@ from bigexpr.outcomes.outcome import Performance
 _FEWEST = 5
 
 
-def shift_warning(
-    prediction: Prediction,
-    known: Cohort | None,
-    studies: np.ndarray,
-    performance: Performance | None,
-) -> str:
+def shift_warning(prediction: Prediction, known: Cohort | None, studies: np.ndarray) -> str:
     """`known` and `studies` are of the whole matrix. Each study is judged by itself."""
     guards = prediction.model.guards
     assert guards is not None
@@ -40,28 +38,38 @@ def shift_warning(
             moved[study] = shift
     if not (moved or unlike):
         return ""
-    named = sorted({*moved, *unlike} - {""})
-    signs = ["most samples lie further out than nine in ten of training's"] if unlike else []
+    every = {*moved, *unlike} == set(studies[prediction.positions])
+    named = [] if every else sorted({*moved, *unlike} - {""})
+    signs = ["most samples lie further out than training's usually do"] if unlike else []
+    performance = None
+    if known is not None:
+        table = prediction.table.set_axis(prediction.positions)
+        shifted = np.isin(studies[table.index], [*moved, *unlike]) & is_new
+        if len(own := table[shifted & known.outcome.known[table.index]]):
+            performance = score_table(
+                replace(known, studies=studies), own, prediction.model.readout
+            )
     if moved:
         most = max(shift.deviations for shift in moved.values())
         signs.append(f"the scores have moved by {'up to ' * (len(moved) > 1)}{most:.1f} deviations")
     whole = (
         f"{examples(named)} {'have' if len(named) > 1 else 'has'}" if named else "This cohort has"
     )
+    moves = "level" if prediction.model.readout.kind == "measurement" else "cut-off"
     return (
         f"{whole} shifted from training as a whole: {' and '.join(signs)}. "
-        f"{_ranking(performance)} `bigexpr calibrate` moves the cut-off with a few known samples "
-        "from the same laboratory, and then flags only that laboratory's own outliers."
+        f"{_ranking(performance, moves)} `bigexpr calibrate` moves the {moves} with a few known "
+        "samples from the same laboratory, and then flags only that laboratory's own outliers."
     )
 
 
-def _ranking(performance: Performance | None) -> str:
+def _ranking(performance: Performance | None, moves: str) -> str:
     figures = performance.estimates if performance else {}
     for name, words, chance in (("auc", "AUC", 0.5), ("c_index", "C", 0.5), ("r", "r", 0)):
         if found := figures.get(name):
-            holds = "holds" if found.low > chance else "is in doubt too"
-            return f"The ranking of the samples {holds} ({words} {found}); the cut-off may not."
+            holds = f"holds, but the {moves} may not" if found.low > chance else "is in doubt too"
+            return f"There, {words} is {found}: the ranking {holds}."
     return (
         "If it is the same tissue from another laboratory, the ranking of the samples probably "
-        "holds, and the cut-off does not."
+        f"holds, and the {moves} does not."
     )

@@ -12,6 +12,7 @@ from bigexpr import journal
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.evaluate.evaluate import Entrants, HeldOut, evaluate
 from bigexpr.evaluate.splits import Draws
+from bigexpr.outcomes.class_performance import ClassPerformance, at_prevalence
 from bigexpr.outcomes.metrics import Estimate, student
 from bigexpr.outcomes.outcome import Performance, Readout
 from bigexpr.recipes.recipe import Recipe
@@ -44,7 +45,12 @@ class ByStudy:
     def means(self) -> dict[str, Estimate | None]:
         """Over the studies, each counting once, with a t interval for the spread between them."""
         each = [found.estimates for found in self.performances.values()]
-        return {name: _mean([own[name] for own in each], name in _RATIOS) for name in each[0]}
+        means = {name: _mean([own[name] for own in each], name in _RATIOS) for name in each[0]}
+        first = next(iter(self.performances.values()))
+        if len(each) > 1 and isinstance(first, ClassPerformance) and first.prevalence:
+            # A study with no false positive has a PPV of 1 at any prevalence: no mean of those.
+            means |= at_prevalence(means["sensitivity"], means["specificity"], first.prevalence)
+        return means
 
     def to_json(self) -> dict[str, Any]:
         figures = self.table.drop(columns=["study", "n"]).filter(regex="(?<!_low)(?<!_high)$")

@@ -9,6 +9,7 @@ from bigexpr.model.fingerprints import profile_digests
 from bigexpr.model.frozen import FrozenModel
 from bigexpr.model.guards import Guards
 from bigexpr.outcomes.class_readout import ClassReadout
+from bigexpr.outcomes.risk_readout import RiskReadout
 from bigexpr.stats.anova import ClassMoments, class_moments
 from bigexpr.steps.filling import Filled
 from bigexpr.steps.levelling import Levelled
@@ -148,7 +149,9 @@ def _reasons(
         strengths = (slopes[called] - slopes[runner_up]) * offsets
     else:
         strengths = slopes * offsets
-        strengths *= np.sign(strengths.sum(axis=1, keepdims=True))
+        # Covariates may put a patient in one risk group while the genes lean towards the other.
+        readout, leaning = model.readout, strengths.sum(axis=1, keepdims=True)
+        strengths *= np.sign(scores - readout.cut if isinstance(readout, RiskReadout) else leaning)
     best = np.argsort(-strengths, axis=1, kind="stable")[:, :N_REASONS]
     strengths, offsets = (np.take_along_axis(each, best, axis=1) for each in (strengths, offsets))
     return model.feature_genes[genes[best]], strengths, offsets > 0

@@ -11,8 +11,8 @@ FLAGS = {
     "genes-missing": "genes with over 5% of the model's weight were missing",
     "other-unit": "another unit than in training",
     "covariate-missing": "a covariate was empty, or of a kind that training lacked",
-    "uncertain": "the call is under three times as likely as the runner-up",
-    "in-training": "this profile or this donor was in training",
+    "uncertain": "the odds are within a factor of three of another call",
+    "in-training": "this profile or this donor was in training or calibration",
 }
 _SHALLOW_SHARE = 0.2
 _HARMLESS_WEIGHT = 0.05

@@ -74,6 +74,7 @@ class Profile:
         usual = self.distance_percentiles[_SHIFTED_PERCENTILE]
         if self.offsets is not None:  # then the percentiles are of a few samples
             usual = max(usual, _SHIFTED_SHARE * self.distance_limit)
+        usual = min(usual, self.distance_limit)  # which leaves an odd training study aside
         return len(distances) >= _FEWEST_TO_SHIFT and bool((distances > usual).mean() > 0.5)
 
     def calibrated(self, levels: np.ndarray, groups: np.ndarray) -> "Profile":

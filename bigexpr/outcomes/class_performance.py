@@ -199,6 +199,22 @@ def _mean_of(independent: list[Estimate]) -> Estimate:
     return Estimate(mean, mean - down, mean + up)
 
 
+def at_prevalence(
+    sensitivity: Estimate | None, specificity: Estimate | None, prevalence: float
+) -> dict[str, Estimate | None]:
+    """By Bayes' rule. The limits are those of both rates at once, and so err on the wide side."""
+    found: dict[str, Estimate | None] = dict.fromkeys(["ppv_at_prevalence", "npv_at_prevalence"])
+    if sensitivity and specificity:
+        rates = np.array([astuple(sensitivity), astuple(specificity)])
+        mix = np.array([[prevalence], [1 - prevalence]])
+        right, wrong = mix * rates, (mix * (1 - rates))[::-1]
+        for name, own, calls in zip(found, right, right + wrong, strict=True):
+            if calls[0]:
+                values = np.divide(own, calls, out=np.array([0.0, 0, 1]), where=calls > 0)
+                found[name] = Estimate(*values.tolist())
+    return found
+
+
 def _predictive(
     counts: np.ndarray, worth: np.ndarray, call_worth: np.ndarray, prevalence: float | None
 ) -> dict[str, Any]:

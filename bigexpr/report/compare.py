@@ -36,9 +36,8 @@ _MOST_GENES, _MOST_SELECTIONS = 20, 3
 
 
 def build(found: Comparison) -> Report:
-    trials = found.trials
     return Report(
-        title=f"Which workflow best predicts {shortened(trials.outcome.columns[0])}?",
+        title=f"Which workflow best predicts {_predicted(found)}?",
         answer=[*_paragraphs(found.verdict), _refitting(found)],
         highlights=_highlights(found),
         sections=[
@@ -50,6 +49,11 @@ def build(found: Comparison) -> Report:
         ],
         methods=[_methods(found)],
     )
+
+
+def _predicted(found: Comparison) -> str:
+    outcome = found.trials.outcome
+    return "survival" if outcome.kind == "survival" else shortened(outcome.columns[0])
 
 
 def _refitting(found: Comparison) -> str:
@@ -94,7 +98,7 @@ def _highlights(found: Comparison) -> list[Highlight]:
         )
     return [
         *items,
-        Highlight(wording.written(found.metric, found.chance), "with no gene"),
+        Highlight(wording.written(found.metric, found.chance), "by guessing"),
         Highlight(
             f"{len(found.ranking):,}",
             "workflow" + "s" * (len(found.ranking) > 1),
@@ -117,7 +121,7 @@ def _top_ten(found: Comparison) -> Figure:
     y = replace(axes.rows(top["workflow"].tolist(), _LONGEST_NAME), end=-1)
     means = top[found.metric], np.arange(len(top))
     marks = [
-        *common.verticals({"no gene": found.chance}, x, y),
+        *common.verticals({"guessing": found.chance}, x, y),
         *common.box_plots(five, fills),
         Points(*means, INK, "D", 9),
         Points(*means, "#ffffff", "D", 6),
@@ -137,8 +141,7 @@ def _top_ten(found: Comparison) -> Figure:
 def _tests(found: Comparison) -> Table | None:
     names = {
         "workflow": "workflow",
-        "median": "median",
-        "median_difference": "the best's minus this",
+        "mean_difference": "the best's mean minus its own",
         "wilcoxon_p": "Wilcoxon p",
         "corrected_t_p": "corrected t p",
         "holm_p": "Holm p",
@@ -180,7 +183,8 @@ def _by(found: Comparison, part: str) -> Figure | None:
     """Each workflow's mean score, in the row of its learner or its selection."""
     ranking = found.ranking
     at, names = pd.factorize(ranking[part])
-    if len(names) < 2 or (part == "selection" and ranking[part].equals(ranking["learner"])):
+    # With one workflow to a row, it would only repeat the ranking on a magnified axis.
+    if not 2 <= len(names) < len(ranking):
         return None
     means = ranking[found.metric]
     marks = [
@@ -210,7 +214,7 @@ def _genes(found: Comparison) -> Figure | None:
         own = genes[genes["selection"] == selection]
         top, always = own.head(_MOST_GENES), (own["share"] == 1).sum()
         rows = replace(axes.rows(told_apart(top).tolist(), 24), start=_MOST_GENES - 0.5)
-        x = axes.shares(f"Draws ({counted(always, 'gene')} in every one)", 0, 1, most=3)
+        x = axes.shares("Draws" + f"; {always:,} always chosen" * bool(always), 0, 1, most=3)
         panels.append(Panel(x, rows, [common.bars(top["share"])], shortened(selection, 24)))
     if not panels:
         return None
@@ -245,8 +249,11 @@ def _methods(found: Comparison) -> str:
     whole = f" from {n_donors:,} donors" if n_donors < n_samples else ""
     parts = [
         f"{counted(len(found.ranking), 'workflow was', 'workflows were')} scored for predicting "
-        f"{trials.outcome.columns[0]} ({_outcome(found)}) in {n_samples:,} "
+        f"{_predicted(found)} ({_outcome(found)}) in {n_samples:,} "
         f"samples{whole}.",
+        f"Unpenalised covariates: {wording.listed(trials.covariates)}."
+        if trials.covariates
+        else "",
         _refitting(found),
         "The steps fitted once were these." * bool(trials.preparation),
         *trials.preparation,

@@ -30,6 +30,10 @@ NAMES = {
 }
 _MOST_CLASSES_CROSSED = 8
 _FIGURES_BY_STUDY = 5
+_GENERAL_REMARKS = (
+    *("sensitivity", "ppv_at_prevalence", "npv_at_prevalence"),
+    *("hazard_ratio", "horizon_auc", "coverage"),
+)
 
 
 def name_of(figure: str) -> str:
@@ -42,11 +46,14 @@ def scores_text(title: str, found: Performance, brief: bool = False) -> str:
     return lines if brief or table is None else f"{lines}\n\n{to_text(table, most_rows=60)}"
 
 
-def studies_text(title: str, studies: ByStudy) -> str:
+def studies_text(title: str, studies: ByStudy, noun: str = "study") -> str:
     shown = [name for name, mean in studies.means.items() if mean][:_FIGURES_BY_STUDY]
     table = studies.table[["study", "n", *shown]].rename(columns=name_of)
-    means = {name: studies.means[name] for name in shown}
-    return f"{_lines(title, means, {})}\n\n{to_text(table, most_rows=30)}"
+    table = table.rename(columns={"study": noun})
+    first = next(iter(studies.performances.values()))
+    # The other remarks are of one study's samples.
+    remarks = {k: v for k, v in _particulars(first)[0].items() if k in _GENERAL_REMARKS}
+    return f"{_lines(title, studies.means, remarks)}\n\n{to_text(table, most_rows=30)}"
 
 
 def _lines(title: str, estimates: Mapping[str, Estimate | None], remarks: dict[str, str]) -> str:
@@ -59,7 +66,7 @@ def _lines(title: str, estimates: Mapping[str, Estimate | None], remarks: dict[s
 def _particulars(found: Performance) -> tuple[dict[str, str], pd.DataFrame | None]:
     """What to say after each figure, and a table to follow them."""
     if isinstance(found, ClassPerformance):
-        stated = f" of {found.prevalence:g}" if found.prevalence else ""
+        stated = f" where {100 * found.prevalence:g}% are positive" if found.prevalence else ""
         return {
             "accuracy": f"; always calling the largest class gives {found.largest_class_share:.3f}",
             "sensitivity": f" for {found.words.get(found.positive or '')}",
@@ -72,7 +79,8 @@ def _particulars(found: Performance) -> tuple[dict[str, str], pd.DataFrame | Non
             "c_index": f" from {counted(found.n_events, 'event')}",
             "hazard_ratio": " for one deviation of risk",
             "group_hazard_ratio": log_rank,
-        }, found.groups
+            "horizon_auc": f" at {found.time_column} = {found.horizon:g}" if found.horizon else "",
+        }, found.groups.rename(columns={"median": "median time"})
     assert isinstance(found, ValuePerformance)
     return {
         "mae": f"; always giving the training mean, {number_text(found.blind_mae)}",

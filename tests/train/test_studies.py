@@ -107,7 +107,7 @@ def test_a_few_known_samples_move_the_cut_off_and_the_flags(local, known, tmp_pa
     before = model.predict(new.matrix(), label="label")
     assert before.metrics["auc"] > 0.95 > 0.65 > before.metrics["balanced_accuracy"]
     (warning,) = before.warnings
-    assert "ranking of the samples holds" in warning
+    assert "the ranking holds" in warning
     assert "calibrate" in warning
 
     result = bigexpr.calibrate(

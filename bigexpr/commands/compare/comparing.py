@@ -85,6 +85,7 @@ def compare(
         genes=_gene_shares(chosen / len(draws), selections, cohort.matrix.genes),
         rules=_report_rules(+applied, len(draws)),
         seed=seed,
+        covariates=tuple(cohort.covariates.columns),
     )
     with journal.stage("rank"):
         return rank(trials, metric)

@@ -36,7 +36,7 @@ class Comparison:
             `best_median`, `median_difference`, `mean_difference` (best minus this),
             `wilcoxon_p`, `corrected_t_p`, `holm_p`, `worse`.
         corrected: what to expect of the winner, allowing for its having been picked.
-        chance: the score of using no gene.
+        chance: the score of a model that knows nothing.
     """
 
     trials: Trials
@@ -81,6 +81,11 @@ def rank(trials: Trials, metric: str | None = None) -> Comparison:
         more = " Raise --reps to settle it." * (trials.draws.method != "studies")
         journal.warn(f"With only {trials.draws}, the ranking is rough.{more}")
     verdict = _verdict(ranking, tests, metric, corrected, chance)
+    if trials.covariates:
+        verdict += (
+            f" These scores include the covariates ({', '.join(trials.covariates)}); train says "
+            "whether the genes add to them."
+        )
     scores = _scores(trials, ranking["workflow"], measures)
     return Comparison(trials, metric, ranking, scores, tests, corrected, chance, verdict)
 
@@ -165,7 +170,7 @@ def _verdict(
     if metric in LOWER_IS_BETTER:
         side, is_clear = "below", corrected.high < chance
     if not is_clear:
-        sentences.append(f"That is not clearly {side} {chance:.3f}, the {words} of using no gene.")
+        sentences.append(f"That is not clearly {side} {chance:.3f}, the {words} of guessing.")
     return " ".join(sentences)
 
 

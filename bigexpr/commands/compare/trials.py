@@ -39,6 +39,7 @@ class Trials:
         scores: (workflow, tested sample, k), one draw after another.
         genes: `selection`, `gene`, `symbol`, and the `share` of draws in which it was chosen.
         rules: `selection` (empty for all), `rule`, and the `draws` in which it applied.
+        covariates: the columns that entered beside the genes, in any of the merged runs.
     """
 
     outcome: Outcome
@@ -52,6 +53,7 @@ class Trials:
     genes: pd.DataFrame
     rules: pd.DataFrame
     seed: int
+    covariates: tuple[str, ...] = ()
 
     def by_draw(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each draw's test samples, and their (workflow, sample, k) scores."""
@@ -91,6 +93,7 @@ class Trials:
             "kind": self.outcome.kind,
             "outcome": outcome,
             "preparation": self.preparation,
+            "covariates": self.covariates,
             "seed": self.seed,
             **{name: getattr(self, name).tolist() for name in _TEXTS},
             **{name: getattr(self, name).to_dict("list") for name in _TABLES},
@@ -140,6 +143,7 @@ def _trials(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Trials:
         "draws": draws,
         "scores": arrays.pop("scores"),
         "preparation": tuple(about["preparation"]),
+        "covariates": tuple(about.get("covariates", ())),
     }
     settings = {k: tuple(v) if isinstance(v, list) else v for k, v in about["outcome"].items()}
     about["outcome"] = _OUTCOMES[about.pop("kind")](**settings, **arrays)
@@ -198,6 +202,7 @@ def _append(first: Trials, other: Trials, suffix: str) -> Trials:
     return replace(
         first,
         preparation=tuple(dict.fromkeys(first.preparation + other.preparation)),
+        covariates=tuple(dict.fromkeys(first.covariates + other.covariates)),
         scores=np.concatenate([first.scores, other.scores[~repeated]]),
         **tables,
     )

@@ -17,7 +17,7 @@ from bigexpr.report.predict import calls
 from bigexpr.report.scores import forests
 from bigexpr.report.scores.scored import MEANS_METHOD, Scored
 from bigexpr.report.scores_text import VOTE_SHARES
-from bigexpr.report.summaries import brief_calls
+from bigexpr.report.summaries import brief_calls, known_outcomes
 
 _MOST_TALLIED = 5
 _ADAPTED = {
@@ -151,9 +151,7 @@ def _flags(found: Prediction) -> Table | None:
 
 def _calls(found: Prediction, order: np.ndarray) -> Table:
     table = brief_calls(found).rename(columns={"p": calls.score_name(found)})
-    table = table.join(
-        found.table.filter(["label", "value", "time", "event", "flags", "top_genes"])
-    )
+    table = table.join([known_outcomes(found), found.table[["flags", "top_genes"]]])
     table["flags"] = table["flags"].str.replace(",", ", ")
     rows = table.rename(columns={"top_genes": "genes behind the call"}).iloc[order]
     return Table("Each call", "The most flagged come first.", rows, "predictions.tsv")

@@ -21,6 +21,11 @@ from bigexpr.report.summaries import brief_calls, told_apart
 _MOST_ROWS, _MOST_EXPLAINED = 30, 12
 _SPREAD = "#dde3e9"
 _MIDDLE = [5, 95]
+_REASONS = {
+    "classes": "What most favours each call over the runner-up",
+    "survival": "What most favours each sample's risk group",
+    "measurement": "What moves each prediction furthest from the usual",
+}
 
 
 def score_name(found: Prediction) -> str:
@@ -75,7 +80,9 @@ def spread(found: Prediction) -> Figure:
         "scores",
         "Each sample against the training samples",
         "A sample past the limit is unlike all that the model has seen, so its call means little, "
-        "however sure.",
+        "however sure."
+        + " The limit leaves aside training's failed samples and odd studies."
+        * bool(near[1] > limit),
         Chart(panels, legend, FULL_WIDTH, height + 16),
         table.filter(["sample", "predicted", "risk_group", "distance", "flags"]).assign(
             score=values
@@ -130,11 +137,11 @@ def reasons(found: Prediction, order: np.ndarray) -> Figure | None:
         panels.append(Panel(x, rows, bars, title))
     some = f" For {len(shown)} samples, the most flagged first." * (len(shown) < len(table))
     legend = [palette.legend()[code] for code in np.unique(codes[shown]) if len(palette.names) > 1]
+    if covariates := found.model.terms.columns:
+        some += f" The part of {wording.listed(covariates)} is not drawn, and may be larger."
     return Figure(
         "reasons",
-        "What most favours each call over the runner-up"
-        if isinstance(found.model.readout, ClassReadout)
-        else "What moves each score furthest from the usual",
+        _REASONS[found.model.readout.kind],
         f"A longer bar is stronger evidence.{some}",
         Chart(panels, legend, FULL_WIDTH, 18 * most, columns=min(len(panels), 3)),
         every.drop(columns="row"),

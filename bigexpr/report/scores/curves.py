@@ -24,6 +24,8 @@ def roc(scores: ClassPerformance, scored: Scored) -> Figure | None:
     if scores.design:
         within = scored.pooled or "study"
         caption += f" The curve pools all calls; its AUC counts only the pairs within a {within}."
+    if scored.by_study:
+        caption += " Large studies count for more here than in the mean above."
     if scores.positive is None:
         return _each_class(scores, caption)
     x, y = axes.shares("False positives (1 − specificity)"), axes.shares("Sensitivity")

@@ -97,7 +97,8 @@ def _model(training: Training) -> str:
         leaders = (
             f", led by {wording.listed(symbols[:3])}" * (len(symbols) > 3) if len(symbols) else ""
         )
-        said += f", and uses {counted(len(training.genes.table), 'gene')}{leaders}."
+        uses = [*model.terms.columns, counted(len(training.genes.table), "gene")]
+        said += f", and uses {wording.listed(uses)}{leaders}."
     else:
         said += ". It does not say which genes it uses, so there is no signature."
     if training.added_value:

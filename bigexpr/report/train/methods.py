@@ -9,6 +9,7 @@ from bigexpr.commands.train.genes import MOST_SAMPLES, N_HALVINGS
 from bigexpr.commands.train.training import Training
 from bigexpr.errors import counted
 from bigexpr.journal import Change
+from bigexpr.model.frozen import FrozenModel
 from bigexpr.model.signature import formula_in_words
 from bigexpr.outcomes import added_value
 from bigexpr.report import wording
@@ -22,15 +23,23 @@ def paragraphs(training: Training, changes: Sequence[Change]) -> list[str]:
         _samples(training, changes),
         [f"The model ({model.recipe}) was made from the training samples alone.", model.method],
         _checks(training),
-        ["To score a new sample:", *formula_in_words(model)] if model.linear else [],
+        _formula(model) if model.linear else [],
         _genes(training),
     ]
     return [text for sentences in parts if (text := " ".join(filter(None, sentences)))]
 
 
+def _formula(model: FrozenModel) -> list[str]:
+    """As `formula.txt`, less its marks for code and what the model's own paragraph has said."""
+    sentences = " ".join(formula_in_words(model)).replace("`", "").removesuffix(".").split(". ")
+    return ["To score a new sample:", *(f"{s}." for s in sentences if s not in model.method)]
+
+
 def flow(training: Training, changes: Sequence[Change]) -> Table:
-    rows = [*training.flow.itertuples(index=False, name=None)]
-    rows += [(why, count, None) for why, count in _left_out(changes).items()]
+    given, *stages = training.flow.itertuples(index=False, name=None)
+    left_out = [(why, count, None) for why, count in _left_out(changes).items()]
+    unchosen = [row for row in left_out if row[0].startswith("left out by --")]
+    rows = [*unchosen, given, *(row for row in left_out if row not in unchosen), *stages]
     table = pd.DataFrame(rows, columns=training.flow.columns).astype({"donors": "Int64"})
     caption = "“Given” is after any --where or --keep. changes.tsv names each that was left out."
     return Table("The flow of samples", caption, table)

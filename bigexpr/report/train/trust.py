@@ -27,7 +27,7 @@ from bigexpr.report.page import Figure, Section, Table
 from bigexpr.report.scores import forests
 from bigexpr.report.scores.scored import Scored
 from bigexpr.report.scores_text import name_of
-from bigexpr.report.summaries import LEVEL, brief_calls
+from bigexpr.report.summaries import LEVEL, brief_calls, covariate_effects
 
 _MOST_NAMED = 12
 
@@ -48,7 +48,12 @@ def sections(training: Training, checks: list[Scored]) -> list[Section]:
     if headline.by_study:
         caption = "Each is scored by a model trained on the others alone, with 95% intervals."
         by_study = forests.studies(headline, headline.by_study, "Each study, left out", caption)
-    parts = [by_study, forests.estimates(checks), _covariates(training, headline), main, beside]
+    parts: list[Figure | Table | None] = [
+        by_study,
+        forests.estimates(checks),
+        _covariates(training, headline),
+    ]
+    parts += [_effects(training), main, beside]
     rest = scores.other_figures(headline, training.model.predictor.gives_probabilities)
     each: list[Figure | Table | None] = []
     if test and isinstance(readout, ClassReadout):
@@ -83,6 +88,15 @@ def _covariates(training: Training, headline: Scored) -> Figure | None:
         forests.forest(list(models), {figure: list(models.values())}, headline),
         pd.DataFrame(numbers, columns=["model", figure, "low", "high"]),
     )
+
+
+def _effects(training: Training) -> Table | None:
+    rows = covariate_effects(training.model)
+    caption = (
+        "In the model, beside the genes: for one unit of a number, or for a level against the one "
+        "not listed. They are from the training samples, and have no intervals."
+    )
+    return None if rows is None else Table("The covariates", caption, rows, "formula.tsv")
 
 
 def _test_scores(test: Prediction, readout: ClassReadout) -> Figure:
