@@ -25,32 +25,46 @@ IN_CLIENT = [*KUBECTL, "exec", "client", "--"]
 
 pytestmark = pytest.mark.skipif(not IMAGE, reason="opt in by setting BIGEXPR_TEST_IMAGE")
 
-# Freezes the first worker to start its second task, and prints the name of its pod, which is then
-# sure to be deleted in the middle of the work.
+# Freezes one worker inside a task, and prints the name of its pod, which is then sure to be deleted
+# in the middle of the work. In `train` that task is one of the lasso's checks of every gene.
 AWAIT_BUSY_WORKER = f"""
-import os, time, distributed
+import functools, os, sys, time, distributed
 
-class Freeze(distributed.WorkerPlugin):
-    name = "freeze"
+def freeze_if_first():
+    try:
+        os.symlink(os.uname().nodename, "{DATA}/victim")
+    except FileExistsError:
+        return
+    time.sleep(600)
+
+class FreezeInSecondTask(distributed.WorkerPlugin):
     def setup(self, worker):
-        self.worker, self.finished = worker, 0
+        self.finished = 0
     def transition(self, key, start, finish, **details):
         self.finished += finish == "memory"
         if finish == "executing" and self.finished:
-            try:
-                os.symlink(os.uname().nodename, "{DATA}/victim")
-            except FileExistsError:
-                return
-            time.sleep(600)
+            freeze_if_first()
+
+class FreezeInFit(distributed.WorkerPlugin):
+    def setup(self, worker):
+        from bigexpr.learners.path import in_chunks
+        products = in_chunks._products
+        @functools.wraps(products)
+        def freezing(*arguments, **keywords):
+            if "into" in keywords:  # not the first look, which comes before any step
+                freeze_if_first()
+            return products(*arguments, **keywords)
+        in_chunks._products = freezing
 
 with distributed.Client("{SCHEDULER}", timeout=300) as client:
     while len(client.run(os.getpid, on_error="ignore")) != 2:
         time.sleep(1)
     if os.path.lexists("{DATA}/victim"):
         os.unlink("{DATA}/victim")
-    client.register_plugin(Freeze())
+    plugin = FreezeInFit() if sys.argv[1] == "train" else FreezeInSecondTask()
+    client.register_plugin(plugin, name="freeze")
 print("ready", flush=True)
-deadline = time.monotonic() + 300
+deadline = time.monotonic() + 600
 while not os.path.lexists("{DATA}/victim") and time.monotonic() < deadline:
     time.sleep(0.1)
 print(os.readlink("{DATA}/victim"))
@@ -113,7 +127,7 @@ def namespace():
         eventually(lambda: run(*KUBECTL, "get", "serviceaccounts", "--output=name"))
         apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod})
         run(*KUBECTL, "wait", "pod/client", "--for=condition=Ready", "--timeout=600s")
-        simulate = f"write_simulated_cohort('{DATA}', 600, 20_000, signal=2)"
+        simulate = f"write_simulated_cohort('{DATA}', 2400, 20_000, signal=2)"
         run(*IN_CLIENT, "python", "-c", f"from bigexpr.datasets.simulated import *; {simulate}")
         yield
     finally:
@@ -124,7 +138,8 @@ def namespace():
 def without_a_worker(*arguments):
     """Run a command on the cluster, and delete a worker's pod while it holds one of the tasks."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([*IN_CLIENT, "python", "-c", AWAIT_BUSY_WORKER], **pipes) as watcher:
+    watch = [*IN_CLIENT, "python", "-c", AWAIT_BUSY_WORKER, arguments[0]]
+    with subprocess.Popen(watch, **pipes) as watcher:
         assert "ready\n" in watcher.stdout
         line = [*IN_CLIENT, "bigexpr", *arguments, "--scheduler", SCHEDULER]
         with subprocess.Popen(line, **pipes) as command:
@@ -145,16 +160,21 @@ def dask_cluster(namespace):
 
 def test_losing_a_worker_pod_changes_no_result(dask_cluster):
     store, labelled = f"{DATA}/local-convert", ["--label", "label", "--out"]
+    files = [f"{DATA}/matrix.tsv", "--samples", f"{DATA}/samples.tsv"]
+    # With so little memory, the lasso is fitted from the store's chunks.
+    lasso = ["--recipe", "lasso", "--memory", "500MB"]
+    subset = ["--where", "sample=????-[0-2]*", "--reps", "6"]
     commands = {
-        "convert": ([f"{DATA}/matrix.tsv", "--samples", f"{DATA}/samples.tsv"], "*/**/*"),
-        "train": ([store, "--recipe", "lasso", *labelled], "*.tsv"),
-        "compare": ([store, "--where", "sample=????-[0-9]*", "--reps", "6", *labelled], "*.tsv"),
+        "convert": (files, ["*/**/*"]),
+        "train": ([store, *lasso, *labelled], ["*.tsv", "model.zip"]),
+        "predict": ([f"{DATA}/cluster-train/model.zip", store, *labelled], ["*.tsv"]),
+        "compare": ([store, *subset, *labelled], ["*.tsv"]),
     }
     for name, (arguments, compared) in commands.items():
         local, remote = f"{DATA}/local-{name}", f"{DATA}/cluster-{name}"
         run(*IN_CLIENT, "bigexpr", name, *arguments, local)
         without_a_worker(name, *arguments, remote)
-        run(*IN_CLIENT, "python", "-c", SAME_FILES, local, remote, compared)
+        run(*IN_CLIENT, "python", "-c", SAME_FILES, local, remote, *compared)
 
 
 @pytest.mark.parametrize(
