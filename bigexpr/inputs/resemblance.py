@@ -8,6 +8,7 @@ import pandas as pd
 
 _LEAST_ROWS, _MOST_TOTALS = 8, 6
 _ALIKE = 0.4  # A rank correlation across genes that even different tissues reach.
+_UNRELATED, _TELLING_ROWS = 0.15, 100
 
 
 class Verdict(Enum):
@@ -80,6 +81,7 @@ def judge(values: np.ndarray, sure: np.ndarray, suspect: np.ndarray) -> list[Ver
     # Over few genes, columns of noise resemble each other by chance.
     together = usual > max(_ALIKE, 4 / np.sqrt(len(values) * min(len(group), 4)))
     is_centred = all(shapes[at].negative > 0.2 for at in group)
+    can_tell = len(values) >= _TELLING_ROWS and not is_centred
     for at in np.flatnonzero(~sure & ~totals):
         if len(peers := group[group != at]) < 2 - suspect[at]:
             continue
@@ -94,6 +96,8 @@ def judge(values: np.ndarray, sure: np.ndarray, suspect: np.ndarray) -> list[Ver
             )
         else:
             is_apart = unlike and foreign and not failed
+        if unlike and can_tell and np.median(near) < _UNRELATED:
+            is_apart |= _is_no_library(values[:, at], values[:, peers], own, theirs)
         flat = together and not failed and own.spread < min(each.spread for each in theirs) / 3
         # Log ratios are centred on each gene, so that samples need not resemble each other.
         odd = (unlike or flat or (foreign and not together)) and not is_centred
@@ -132,6 +136,16 @@ def _is_failed_library(own: Shape, theirs: list[Shape]) -> bool:
     """Few reads leave more zeros than the other samples have, in numbers of the same kind."""
     emptier = own.zeros > min(shape.zeros for shape in theirs)
     return emptier and not own.is_sorted and not _of_another_kind(own, theirs)
+
+
+def _is_no_library(column: np.ndarray, others: np.ndarray, own: Shape, theirs: list[Shape]) -> bool:
+    """Only a nearly empty library, or one whose rows were mixed up, is unrelated to all others."""
+    if own.high < min(shape.high for shape in theirs) / 5 and own.zeros:
+        # A column of yes and no: where reads hit so many genes, they hit some twice.
+        return own.whole and own.high == np.nanmax(column) == 1
+    marks = np.nanquantile(column, np.linspace(0.05, 0.95, 19))
+    below = (np.column_stack([column, others])[..., None] <= marks).mean(axis=0)
+    return bool(abs(below[1:] - below[0]).max(axis=1).min() > 0.25)
 
 
 def _is_extreme(column: np.ndarray, others: np.ndarray) -> bool:

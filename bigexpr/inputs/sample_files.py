@@ -17,14 +17,14 @@ from bigexpr.formats.opening import Archs4, open_grid
 from bigexpr.formats.quantifiers import sample_name
 from bigexpr.inputs.ingestion import Room, say_left_out, tidy_genes
 from bigexpr.inputs.joining import join_ids
+from bigexpr.inputs.unit_inference import HIGHEST_LOG
+from bigexpr.inputs.unit_mixtures import sketch
 from bigexpr.inputs.units import one_unit
 from bigexpr.store.banding import checked_pieces
 from bigexpr.store.matrix import values_of, with_progress
 from bigexpr.store.part import Part
 from bigexpr.store.sources import InMemory, Joined, Mapped, Source
 from bigexpr.store.unit import Unit
-
-_HIGHEST_LOG = 32
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class SampleFile:
     findings: Findings
     genes: bytes
     values: np.ndarray | None
+    sketch: np.ndarray
 
 
 def survey(
@@ -71,7 +72,7 @@ def _survey(item: tuple[str, bool], column: str | None, known: bytes) -> SampleF
     grid.check_points(findings)
     genes = hashlib.sha256(findings.labels).digest()
     findings = replace(findings, labels=b"") if genes == known else findings
-    return SampleFile(location, grid, findings, genes, values if keep else None)
+    return SampleFile(location, grid, findings, genes, values if keep else None, sketch(values.T))
 
 
 def _parse(grid: Grid) -> tuple[np.ndarray, Findings]:
@@ -118,7 +119,9 @@ def join_sample_files(files: Sequence[SampleFile]) -> Part:
         journal.warn("The files differ in strand. Pass --column to read the same one from all.")
     say_left_out(findings)
     values = values_of(joined, in_memory=all(file.values is not None for file in files))
-    return Part(name, values, genes, id_frame(_names(files)), _unit(files), findings)
+    sketches = np.concatenate([file.sketch for file in files])
+    samples = id_frame(_names(files))
+    return Part(name, values, genes, samples, _unit(files), findings, sketches=sketches)
 
 
 def _merge_repeats(
@@ -126,7 +129,7 @@ def _merge_repeats(
 ) -> list[Source]:
     """Each file with one row for each id. `lists` is changed to match."""
     # Logarithms cannot be added up, and no other values stay so low.
-    add = any(file.grid.unit or file.findings.highest > _HIGHEST_LOG for file in files)
+    add = any(file.grid.unit or file.findings.highest > HIGHEST_LOG for file in files)
     repeated = [gene for own in lists.values() for gene in own.index[own.index.duplicated()]]
     what = "summed" if add else "averaged"
     journal.changed("gene", dict.fromkeys(repeated), f"{what} over several rows of a file")

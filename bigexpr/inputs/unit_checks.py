@@ -1,10 +1,8 @@
 """Whether values fit a unit, be it declared, recorded or assumed."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from bigexpr.errors import InputError, examples
+from bigexpr.errors import InputError
 from bigexpr.inputs.unit_inference import (
     FEW_GENES,
     HIGHEST_LOG,
@@ -18,8 +16,7 @@ from bigexpr.inputs.unit_inference import (
 )
 from bigexpr.store.unit import Unit
 
-_TRANSCRIPTOME = 10_000
-_LINEAR = Unit("counts")
+_TRANSCRIPTOME, _WHOLE_ARRAY = 10_000, 5000
 
 
 def check_declared(values: np.ndarray, unit: Unit) -> None:
@@ -35,35 +32,6 @@ def require_possible(unit: Unit, evidence: Evidence, name: str, recorded: bool =
             f"The values of {name} ({evidence.range}) cannot be {unit}: {reason}.{changed} "
             f"Pass {_likely_units(evidence)}."
         )
-
-
-def require_one_scale(evidence: Evidence, names: Sequence[str], name: str) -> None:
-    """Refuse a matrix pasted together from two units. `names` are the evidence's samples."""
-    if evidence.n_genes < 20 or len(names) < 2:
-        return
-    whole = np.array([share_whole(row[row > 0]) for row in evidence.values])
-    million = sum_to_a_million(evidence.totals(_LINEAR)) & (whole < 0.5)
-    peaks = np.fmax.reduce(evidence.values, axis=1)
-    middles = np.array([np.median(row[np.abs(row) > 0]) for row in evidence.values])
-    logged = (peaks <= HIGHEST_LOG) & (whole < 0.5) & (middles > peaks / 8)
-    splits = [
-        (million, whole > 0.7, "sum to a million", "are counts"),
-        (logged, (peaks > 1000) & (middles > 4), "look like logarithms", "reach the thousands"),
-    ]
-    # One size factor may be 1.
-    counts = (whole == 1) & (peaks > 100)
-    if counts.sum() > 1 and evidence.n_genes >= FEW_GENES:
-        splits.append((whole < 0.1, counts, "hold fractions", "hold whole numbers"))
-    n_seen = (np.abs(evidence.values) > 0).sum(axis=1)
-    sound = 2 * n_seen > np.median(n_seen)  # A failed library can look like anything.
-    for some, others, what, other_what in splits:
-        sides = some & sound, others & ~some & sound
-        if all(side.any() for side in sides):
-            these, those = (examples(np.array(names)[side]) for side in sides)
-            raise InputError(
-                f"The samples of {name} are not in one unit: {these} {what}, and {those} "
-                f"{other_what}. Save each kind in a file of its own, and give both."
-            )
 
 
 def may_be(unit: Unit, evidence: Evidence) -> bool:
@@ -116,7 +84,20 @@ def suspicion(unit: Unit, evidence: Evidence) -> str | None:
             low = np.median(evidence.totals(unit)) < 2e5 and np.median(as_ln) < 2e6
         if low:
             return f"they are too small for so many genes, like ln-{unit.base} or log10-{unit.base}"
+    if unit.is_log and evidence.n_genes >= _WHOLE_ARRAY and _is_saturated(evidence, unit):
+        return "no gene stands far above the rest, as on an array (normalized)"
     return None
+
+
+def _is_saturated(evidence: Evidence, unit: Unit) -> bool:
+    """A scanner's ceiling tells an array from sequencing even where its floor is zero."""
+    if (evident := evident_unit(evidence)) and evident.is_sequencing:
+        return False
+    rows = (row[row > 0] for row in evidence.linear(unit))
+    leads = [row.max() / np.quantile(row, 0.99) for row in rows if len(row)]
+    # Libraries' top genes lead by 6 times or more, and only a few vast ones make FPKM sum so high.
+    bright = unit.base != "counts" and np.median(evidence.totals(unit)) > 1.5e6
+    return bool(leads and np.median(leads) < (14 if bright else 6))
 
 
 def in_doubt(evidence: Evidence, name: str) -> InputError:

@@ -22,10 +22,9 @@ def probed_samples(n_samples: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Some samples' (sample, gene) values and their positions, and the range of all values."""
+    """Some samples' (sample, gene) values, and the range of all values."""
 
     values: np.ndarray
-    samples: np.ndarray
     lowest: float
     highest: float
 
@@ -35,7 +34,7 @@ class Evidence:
         highest = float(np.fmax.reduce(values, axis=None, initial=highest))
         samples = probed_samples(len(values))
         samples = samples[(np.abs(values[samples]) > 0).any(axis=1)]
-        return cls(values[samples].astype(np.float64), samples, lowest, highest)
+        return cls(values[samples].astype(np.float64), lowest, highest)
 
     @property
     def n_genes(self) -> int:

@@ -10,6 +10,7 @@ from bigexpr.errors import InputError, examples
 from bigexpr.inputs import unit_checks as checks
 from bigexpr.inputs import unit_inference as inference
 from bigexpr.inputs.unit_inference import Evidence
+from bigexpr.inputs.unit_mixtures import require_one_scale
 from bigexpr.store.part import Part
 from bigexpr.store.scales import to_linear
 from bigexpr.store.sources import source_of
@@ -29,8 +30,7 @@ def settle_units(
     units = []
     for part, seen, text in zip(parts, evidence, declared, strict=True):
         if not _was_checked(part) and (text or str(part.unit)) != "normalized":
-            probed = part.samples.index[inference.probed_samples(len(part.samples))]
-            checks.require_one_scale(seen, probed[seen.samples], part.name)
+            require_one_scale(part, seen)
         units.append(_checked(text, part, seen, for_all) if text else _shown(part, seen, in_doubt))
     known = list(dict.fromkeys(filter(None, units)))
     # Anything could pass for `normalized`, so it is no guide while there is another way.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bigexpr.formats.grid import Findings
@@ -14,7 +15,8 @@ from bigexpr.store.unit import Unit
 class Part:
     """As `Matrix`, with the input's name, and its findings if every value was looked at.
 
-    `may_be_stale` marks a unit that may have outlived a change to the values.
+    `may_be_stale` marks a unit that may have outlived a change to the values. `sketches` hold a
+    few numbers on each sample, taken while parsing where a second look would cost as much.
     """
 
     name: str
@@ -24,6 +26,7 @@ class Part:
     unit: Unit | None
     findings: Findings | None = None
     may_be_stale: bool = False
+    sketches: np.ndarray | None = None
 
     @classmethod
     def of(cls, matrix: Matrix, name: str) -> "Part":

@@ -53,6 +53,8 @@ def assert_is(matrix, frame):
         {"CI.L": noise("normal", -1, 1), "CI.R": noise("normal", 1, 1), "t": noise("normal", 0, 1)},
         {"logFC_1": noise("normal", 0, 1), "logFC_2": noise("normal", 0, 2)},
         {"Summe": counts().sum(axis=1), "Mittel": counts().iloc[:, :2].mean(axis=1)},
+        {"coding": noise("binomial", 1, 0.4)},
+        {"CDS": noise("lognormal", 6, 1).round() * (np.arange(N) % 2)},
         {"Max": counts().max(axis=1)},
         {"median_WT": counts().iloc[:, :3].median(axis=1)},
     ],

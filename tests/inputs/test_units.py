@@ -4,6 +4,7 @@ import pytest
 
 import bigexpr
 from bigexpr import InputError
+from bigexpr.inputs.ingestion import Room
 from bigexpr.inputs.loading import Reading, load_matrix
 from bigexpr.inputs.unit_checks import check_declared
 from bigexpr.store.scales import to_linear
@@ -180,6 +181,46 @@ def test_natural_logarithms_are_not_taken_for_a_models_log2(told):
 def test_a_matrix_pasted_from_two_units_is_refused(other, declared):
     with pytest.raises(InputError, match=r"not in one unit: 's10'.* and 's0'"):
         load(np.vstack([(COUNTS + (COUNTS > 0) * 4)[:10], other[10:]]), unit=declared)
+
+
+@pytest.mark.parametrize("way", ["memory", "store", "files"])
+@pytest.mark.parametrize(
+    ("most", "odd"), [(COUNTS, TPM), (TPM, COUNTS), (TPM * 0.7, np.log2(COUNTS + 1))]
+)
+def test_one_sample_in_another_unit_is_found_among_many(most, odd, way, tmp_path):
+    def run(values):
+        data = named(values).T
+        if way == "files":
+            for name in data:
+                data[name].to_csv(tmp_path / f"{name}.txt", sep="\t", header=False)
+            data = tmp_path / "*.txt"
+        elif way == "store":
+            data.to_csv(data := tmp_path / "matrix.csv")
+        room = Room(0 if way == "store" else 2**30)
+        return load_matrix(data, Reading(unit="fpkm"), room=room)
+
+    values = np.vstack([most, most])
+    values[[1, 2, 3]] *= np.arange(3000) % 500 == 0  # Failed libraries must not hide it.
+    values = values + (values > 0) * 4 * (most is not TPM)
+    assert run(values).n_samples == 40
+    values[22] = odd[0]
+    with pytest.raises(InputError, match=r"not in one unit.*'s22'"):
+        run(values)
+
+
+@pytest.mark.parametrize("unit", ["log2-counts", "log2-tpm", "log2-fpkm"])
+@pytest.mark.parametrize("n_samples", [1, 6])
+def test_an_array_floored_at_zero_is_not_taken_for_logged_sequencing(unit, n_samples, told):
+    rng = np.random.default_rng(3)
+    light = rng.lognormal(4, 2.2, 12_000) * rng.lognormal(0, 0.2, (n_samples, 12_000))
+    scanned = 1 / (1 / light + 1 / 30_000)
+    logs = np.log2((scanned - 10).clip(1))
+    with pytest.raises(InputError, match="do not show their unit"):
+        load(logs, Unit(unit))
+    library = np.log2(light * (light > 10) / (1 if unit == "log2-counts" else 10) + 1)
+    assert load(library, Unit(unit)) == Unit(unit)
+    load(logs, unit=unit)
+    assert "Check --unit" in told.warnings[0]
 
 
 @pytest.mark.parametrize(("scale", "unit"), [(np.asarray, "counts"), (np.log2, "log2-counts")])
