@@ -69,8 +69,8 @@ def _compare(values: np.ndarray, names: pd.Index, name: str) -> None:
         (million, whole > 0.7, "sum to a million", "are counts"),
         (logged, (peaks > 1000) & (middles > 4), "look like logarithms", "reach the thousands"),
     ]
-    # One size factor may be 1.
-    counts = (whole == 1) & (peaks > 100)
+    # One size factor may be 1. Old arrays are whole too, with the odd one left unrounded.
+    counts = (whole == 1) & (peaks > 100) & ~(values < 0).any(axis=1)
     if counts.sum() > 1 and values.shape[1] >= FEW_GENES:
         splits.append((whole < 0.1, counts, "hold fractions", "hold whole numbers"))
     for some, others, what, other_what in splits:

@@ -183,6 +183,12 @@ def test_a_matrix_pasted_from_two_units_is_refused(other, declared):
         load(np.vstack([(COUNTS + (COUNTS > 0) * 4)[:10], other[10:]]), unit=declared)
 
 
+def test_an_unrounded_array_among_rounded_ones_is_no_second_unit():
+    values = (ARRAY * 100 - 600).round()
+    values[5] += 0.3
+    assert load(values) == Unit("normalized")
+
+
 @pytest.mark.parametrize("way", ["memory", "store", "files"])
 @pytest.mark.parametrize(
     ("most", "odd"), [(COUNTS, TPM), (TPM, COUNTS), (TPM * 0.7, np.log2(COUNTS + 1))]
