@@ -109,11 +109,17 @@ def test_another_species_entrez_ids_match_by_its_own_annotation():
     assert list(match_genes(model, ids(numbers))) == list(range(200))
 
 
-def test_gencodes_transcripts_add_up_to_a_models_genes():
+@pytest.mark.parametrize("from_salmon", [False, True])
+def test_gencodes_transcripts_add_up_to_a_models_genes(from_salmon, write, tmp_path):
     name = "ENST0000000000{}.1|{}|OTTHUMG1.1|OTTHUMT1.1|{}-20{}|{}|900|protein_coding|"
     genes = [(KINDS["Ensembl"][at], KINDS["symbols"][at]) for at in (0, 1, 0)]
     names = [name.format(n, gene, symbol, n, symbol) for n, (gene, symbol) in enumerate(genes)]
     data = pd.DataFrame({"s1": [1.0, 20, 300], "s2": [0, 0, 4]}, names)
+    if from_salmon:
+        for sample, reads in data.items():
+            rows = "".join(f"{name}\t900\t700\t1.5\t{n}\n" for name, n in reads.items())
+            write("Name\tLength\tEffectiveLength\tTPM\tNumReads\n" + rows, f"{sample}/quant.sf")
+        data = tmp_path
     for kind in ("symbols", "Ensembl", "Entrez"):
         offered, rows = line_up(annotated(ids(KINDS[kind])), load_matrix(data))
         assert offered.values[rows[:2]].tolist() == [[301, 4], [20, 0]]

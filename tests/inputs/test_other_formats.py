@@ -264,6 +264,27 @@ def test_nanostring(write, tmp_path, told):
         load(write(rcc("a")[:-40]))
 
 
+def test_nanostrings_micrornas_and_faults(write):
+    top = "<Header>\n</Header>\n<Code_Summary>\nCodeClass,Name,Accession,Count,Note\n"
+    rows = 'Endogenous1,miR-1|0.014,M1, 7,\n,,,,\nLigation,LIG|0,E,9,\nEndogenous2,"a,b",M2,0,\n'
+    text = top + rows + "</Code_Summary>\n"
+    assert_counts(load(write(text, "x.RCC")), pd.DataFrame({"x": [7, 0]}, ["miR-1", "a,b"]))
+    for old, new, message in (
+        ("M2,0", "M2,-1", "line 8: not a probe"),
+        (",M2,0,", "", "line 8: not a probe"),
+        ("Endogenous2", "Endogenous2s", "PlexSet"),
+    ):
+        with pytest.raises(InputError, match=message):
+            load(write(text.replace(old, new)))
+
+
+def test_res_with_descriptions_of_samples_and_fractions(read):
+    top = "Description\tAccession\tALL 1\t\tAML 2\t\n\tscale=1.1\t\tscale=0.9\t\n2\n"
+    text = top + "a, b (c)\tX1_at\t2.5\tP\t-0.5\tA\nd\tX2_at\t3\tM\t40\tP\n"
+    expected = pd.DataFrame({"ALL 1": [2.5, 3], "AML 2": [-0.5, 40]}, ["X1_at", "X2_at"])
+    assert_counts(read(gzip.compress(text.encode())), expected)
+
+
 RES = "Description\tAccession\t1\t\t2\t\t3\t\r\n\t\t\t\r\n2\r\n"
 RES += "x\tA\t-5\tA\t7\tP\t1\tM\r\n\tB\t1\tP\t2\tP\t3\tP\r\n"
 
@@ -286,6 +307,15 @@ def test_gct_with_row_numbers_or_many_rows_of_description(read):
     rows += [[f"fact{n}", *["0.123456789"] * 500] for n in range(130)] + [["A", *["1"] * 500]]
     matrix = read("#1.3\n1\t500\t0\t130\n" + "".join("\t".join(row) + "\n" for row in rows))
     assert (matrix.values.shape, matrix.samples.shape) == ((1, 500), (500, 130))
+
+
+def test_a_tissues_gct_with_scattered_row_numbers_and_a_row_about_samples(read):
+    table = COUNTS.reset_index(names="Name").set_axis(range(5, 41, 3)).rename_axis("id")
+    table.insert(1, "Description", SYMBOLS)
+    header, body = table.to_csv(sep="\t").split("\n", 1)
+    text = f"#1.3\n12\t4\t2\t1\n{header}\nsex\tna\tna\tf\tm\tm\tf\n{body}"
+    assert_counts(matrix := read(gzip.compress(text.encode())))
+    assert list(matrix.samples["sex"]) == list("fmmf")
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -311,11 +341,13 @@ def test_a_genes_loci_are_summed_whatever_their_order(write):
     assert load(plain, unit="counts").values.tolist() == [[100, 70], [2, 3]]
 
 
-@pytest.mark.parametrize("from_1904", [False, True])
-def test_numbers_under_a_date_format(from_1904, tmp_path):
+@pytest.mark.parametrize(
+    ("shown", "from_1904"), [("d-mmm", False), ("yyyy-mm-dd hh:mm", False), ("d-mmm", True)]
+)
+def test_numbers_under_a_date_format(shown, from_1904, tmp_path):
     numbers = [0, 1, 58, 61, 2803, 45000.25, 3_000_000]
     with xlsxwriter.Workbook(tmp_path / "m.xlsx", {"date_1904": from_1904}) as book:
-        tab, dated = book.add_worksheet(), book.add_format({"num_format": "d-mmm"})
+        tab, dated = book.add_worksheet(), book.add_format({"num_format": shown})
         tab.write_row(0, 0, ["gene", *(f"s{n}" for n in numbers)])
         for row in range(1, 5):
             tab.write(row, 0, f"g{row}")

@@ -6,8 +6,10 @@ import pytest
 import xarray
 
 import bigexpr
+from bigexpr.formats.opening import open_grid
 from bigexpr.formats.tables import read_table
 from bigexpr.inputs.loading import Reading, load_matrix
+from bigexpr.inputs.settling import settle
 from bigexpr.inputs.unit_inference import Evidence, evident_unit
 
 NO_HEADER = {"header": None}
@@ -111,3 +113,13 @@ def test_toil_with_its_own_side_files(public_data, tmp_path):
     assert (dataset.unit, dataset.expression.dtype) == ("log2-counts", np.float32)
     assert dataset["primary disease or tissue"].values[1] == "Neuroblastoma"
     assert (dataset.symbol != "").all()
+
+
+def test_every_public_cohort_keeps_all_of_its_samples(public_data, told):
+    paths = sorted(public_data.rglob("matrix.tsv.gz"))
+    for path in paths:
+        names = pd.read_csv(path, sep="\t", nrows=1, header=None, dtype=str).iloc[0, 1:]
+        grid, by_rows = settle(open_grid(str(path)), None, None, None, ())
+        assert (list(grid.columns.index), by_rows) == (list(names), False), path
+    assert paths
+    assert not told.warnings

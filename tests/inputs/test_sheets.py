@@ -38,6 +38,8 @@ SHEETS = {
     "samples as columns": "field,GSM3,GSM1,GSM2\npatient,P2,P1,P1\nstate,ill,ill,well\n",
     "placeholders and pools": "sample\tpatient\tstate\nGSM1\t'--\till, ill\nGSM1\tP1\t[Unknown]\n"
     "GSM2\tP1, P1, P1\twell;well\nGSM3\tP2\till\nGSM3\tNA\t--\n",
+    "a row for each treatment": 'Case ID,state,file\n"P2, P2",\'--,GSM3\nP2,ill,GSM3\n'
+    'P1,"ill, ill",GSM1\n"P1, P1",well,GSM2\n\'--,[Not Available],GSM2\n',
 }
 
 
