@@ -1,18 +1,21 @@
 """convert from R's files, archives and the other formats, against only reading them."""
 
 import tarfile
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 import scipy.io
 import scipy.sparse
+from isal import igzip
 
 from benchmarks.harness import Row
 from benchmarks.jobs.convert import convert
 from benchmarks.jobs.formats import made, read
 
 N_SAMPLES, N_GENES = 100, 20_000
-PANEL = 800
+PANEL, LONG_GENES = 800, 2000
 
 
 def counts_of(bench, n_samples):
@@ -27,9 +30,11 @@ def save_rds(bench, counts, path):
 
 
 def save_tar(bench, counts, path):
+    genes, file = counts.index.tolist(), path.with_suffix(".gz")
     with tarfile.open(path, "w") as archive:
         for sample in counts:
-            counts[sample].to_csv(file := path.with_suffix(".gz"), sep="\t", header=False)
+            lines = map("{}\t{}\n".format, genes, counts[sample].tolist())
+            file.write_bytes(igzip.compress("".join(lines).encode()))
             archive.add(file, f"{sample}.txt.gz")
     file.unlink()
 
@@ -68,17 +73,18 @@ def save_rcc(bench, counts, path):
 def save_res(bench, counts, path):
     with path.open("w") as file:
         file.write("Description\tAccession\t" + "\t\t".join(counts) + f"\n\t\n{len(counts)}\n")
-        for gene, row in zip(counts.index, counts.to_numpy().astype(str), strict=True):
-            file.write(f"about\t{gene}\t" + "\tP\t".join(row) + "\tP\n")
+        for gene, row in zip(counts.index, counts.to_numpy().tolist(), strict=True):
+            file.write(f"about\t{gene}\t" + "\tP\t".join(map(str, row)) + "\tP\n")
 
 
 def save_long(bench, counts, path):
-    counts.stack().rename("count").to_csv(path)
+    counts[:LONG_GENES].stack().rename("count").to_csv(path)
 
 
 def save_measures(bench, counts, path):
     scaled = (counts / 7).round(2).add_suffix("_FPKM")
-    pd.concat([counts.add_suffix("_count"), scaled], axis=1).to_csv(path)
+    table = pd.concat([counts.add_suffix("_count"), scaled], axis=1).reset_index()
+    pyarrow.csv.write_csv(pyarrow.table(table), path)
 
 
 EACH = "pd.concat([pd.read_csv({}) for f in {}], axis=1)"
@@ -93,21 +99,28 @@ FORMATS = {
     "Matrix Market": (save_matrix_market, "import scipy.io; scipy.io.mmread(path / 'matrix.mtx')"),
     "Parquet in parts": (save_parts, "pd.read_parquet(path)"),
     "ARCHS4": (save_archs4, "import h5py; pd.DataFrame(h5py.File(path)['data/expression'][:])"),
-    "RCC": (save_rcc, EACH.format(f"f, skiprows=3, nrows={PANEL}, index_col=1", "path.iterdir()")),
+    f"RCC of {PANEL} probes": (
+        save_rcc,
+        EACH.format(f"f, skiprows=3, nrows={PANEL}, index_col=1", "path.iterdir()"),
+    ),
     "RES": (save_res, "pd.read_csv(path, sep='\\t', skiprows=3, header=None)"),
-    "long table": (save_long, "pd.read_csv(path).pivot(index='gene', columns='sample')"),
+    f"long table of {LONG_GENES:,} genes": (
+        save_long,
+        "pd.read_csv(path).pivot(index='gene', columns='sample')",
+    ),
     "counts and FPKM": (save_measures, "pd.read_csv(path)"),
 }
 
 
 def run(bench):
-    for n_samples in (N_SAMPLES, 10 * N_SAMPLES):
-        counts = counts_of(bench, n_samples)
+    for n_samples, repeats in ((N_SAMPLES, 2), (10 * N_SAMPLES, 1)):
+        counts = cache(partial(counts_of, bench, n_samples))
         folder = bench.cohort(n_samples, N_GENES).matrix.with_name("readers")
-        for number, (name, (save, code)) in enumerate(FORMATS.items()):
-            path = made(folder / f"input{number}", lambda to, f=save, c=counts: f(bench, c, to))
+        for name, (save, code) in FORMATS.items():
+            path = folder / save.__name__.removeprefix("save_")
+            made(path, lambda to, f=save, c=counts: f(bench, c(), to))
             start = f"import pathlib, pandas as pd; path = pathlib.Path({str(path)!r}); "
-            peer = bench.python(start + code) if code else bench.r("read_rds.R", path)
-            ours = convert(bench, path, "--unit", "counts")
+            peer = bench.python(start + code, repeats) if code else bench.r("read_rds.R", path)
+            ours = convert(bench, path, "--unit", "counts", repeats=repeats)
             job = f"`convert`, {n_samples:,} samples, {name}"
             yield Row(job, ours, f"{'pandas' if code else 'R'}, reading only", peer)
