@@ -16,10 +16,9 @@ from bigexpr.inputs.gene_matching import match_genes
 from bigexpr.inputs.meeting import whole_inputs
 from bigexpr.outcomes.reading import OutcomeOptions, read_outcome
 from bigexpr.recipes.catalogue import Settings
-from bigexpr.recipes.recipe import loaded_if_small
-from bigexpr.steps.ranking import RANKS
 from bigexpr.store.cells import folded
 from bigexpr.store.matrix import Matrix
+from bigexpr.store.unit import RANKS
 
 _FEWEST_DONORS = 3  # one to test on and two to cross-validate with
 
@@ -67,7 +66,7 @@ def read_cohort(matrix: Matrix, question: Question) -> Cohort:
 def checked(cohort: Cohort) -> tuple[Cohort, np.ndarray]:
     """The cohort with one donor for each specimen, and which of its samples are usable."""
     with journal.stage("read"):
-        matrix = loaded_if_small(cohort.matrix)
+        matrix = cohort.matrix.loaded_if_small()
         donors, usable = check_samples(matrix, cohort.donors)
     _require_enough(replace(cohort, donors=donors), usable)
     return replace(cohort, matrix=matrix, donors=donors), usable

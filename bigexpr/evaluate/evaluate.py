@@ -13,8 +13,9 @@ from bigexpr.errors import InputError
 from bigexpr.evaluate.splits import Split
 from bigexpr.learners.classic.workflow import Workflow, bytes_needed, training_set, try_together
 from bigexpr.outcomes.outcome import Readout
-from bigexpr.recipes.recipe import Fitted, Recipe, loadable_bytes
+from bigexpr.recipes.recipe import Fitted, Recipe
 from bigexpr.steps.step import Block, Memo, apply_steps, fit_steps, narrowed
+from bigexpr.store.matrix import loadable_bytes
 
 NOTHING_TO_LEARN = "the draw held one class or one donor, so no gene was used"
 _COPIES_IN_A_FIT = 4  # of the values: the training samples, filtered, normalised and in the solver

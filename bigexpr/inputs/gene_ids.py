@@ -17,7 +17,7 @@ _ENSEMBL_GENE = re.compile(rf"(?<![0-9A-Za-z])ENS[A-Z]*GR?\d{{10,11}}{_VERSION}(
 _LONE_ENSEMBL_GENE = re.compile(r"^(?:(ENS[A-Z]*G\d{11})(?:\.\d+)?|.*)$", re.MULTILINE)
 _BETWEEN_NAMES = re.compile(r" ?[|(] ?|\)|\.\.(?=\d+\.$)|\.$")
 _NO_SYMBOL = re.compile(r"\d*|\?|NA|M?STRG\.\d+(\.\d+)?|gene[-:].*")
-_COMPOUND = re.compile(r"[|(]|\.\.|ENS[A-Z]*\d{10}")
+_ENSEMBL_START = re.compile(r"ENS[A-Z]*\d{10}")
 _GENCODE_SYMBOL = 5
 # Of a list of Entrez ids, about this share is in another; the rest are retired or not measured.
 _KNOWN_SHARE = 0.9
@@ -48,13 +48,18 @@ def entrez_id(cell: str) -> str:
     return number.lstrip("0") if number.isascii() and number.isdigit() and len(number) < 16 else ""
 
 
+def _is_compound(text: str) -> bool:
+    # One pattern for all four would take many times as long over a whole list of ids.
+    return "|" in text or "(" in text or ".." in text or bool(_ENSEMBL_START.search(text))
+
+
 def split_id(gene: str) -> tuple[str, str, str]:
     """The Ensembl gene id, Entrez id and symbol in an id. Any other lone name may be a symbol.
 
     >>> split_id("TP53 (7157)"), split_id("ENSG00000141510.16_TP53")
     (('', '7157', 'TP53'), ('ENSG00000141510', '', 'TP53'))
     """
-    if not _COMPOUND.search(gene):
+    if not _is_compound(gene):
         return "", "", "" if gene.isdigit() else gene
     ensembl = ""
     if found := _ENSEMBL_GENE.search(gene):
@@ -92,18 +97,14 @@ class GeneIds:
 
     @cached_property
     def _has_accessions(self) -> bool:
-        return bool(_ACCESSION.search(self._text))
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        """Whether the ids are lone names, in which nothing more is spelled out."""
-        return not _COMPOUND.search(self._text)
+        refseq = any(start in self._text for start in _ACCESSION_STARTS[1:])
+        return refseq or bool(_ENSEMBL_START.search(self._text))
 
     @cached_property
     def _spelled_out(self) -> list[list[str]]:
         """The ids' Ensembl ids, Entrez ids and symbols."""
         blank = [""] * len(self.ids)
-        if self._is_plain:
+        if not _is_compound(self._text):
             return [blank, blank, ["" if id_.isdigit() else id_ for id_ in self.ids]]
         ensembl, entrez, symbols = self._lone_ensembl.copy(), blank, blank.copy()
         for row in (row for row, gene in enumerate(self._lone_ensembl) if not gene):

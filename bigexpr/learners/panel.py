@@ -9,8 +9,9 @@ from bigexpr.cohort.cohort import Cohort
 from bigexpr.learners.auto import Auto
 from bigexpr.learners.learner import Fit, Learner, Linear
 from bigexpr.steps.panel_scaling import PanelScale
-from bigexpr.steps.ranking import RANKS, Rank
+from bigexpr.steps.ranking import Rank
 from bigexpr.steps.step import Block, Progress, apply_steps, fit_steps, group_moments
+from bigexpr.store.unit import RANKS
 
 N_FOLDS = 5
 SIZES = (2, 5, 10, 20, 50)

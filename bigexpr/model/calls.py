@@ -105,7 +105,7 @@ class Caller:
         unknown = np.full(len(block), np.nan)
         return Calls(
             scores,
-            ~(np.abs(to_linear(raw.values, self.unit)) > 0).any(axis=1),
+            _is_empty(raw),
             self.levelled.spreads(raw.values) if self.levelled else unknown,
             unknown if watched.depths is None else watched.depths,
             (missing * model.weights[model.weights > 0]).sum(axis=1),
@@ -128,6 +128,11 @@ class Caller:
         stretch = np.divide(usual.deviations, spread, out=np.zeros_like(spread), where=spread > 0)
         values = (block.values - self.cohort.means[0]) * stretch + usual.means
         return replace(block, values=values.astype(np.float32))
+
+
+def _is_empty(raw: Block) -> np.ndarray:
+    ends = np.column_stack([np.fmin.reduce(raw.values, axis=1), np.fmax.reduce(raw.values, axis=1)])
+    return ~(np.abs(to_linear(ends, raw.unit)) > 0).any(axis=1)
 
 
 def _reasons(

@@ -39,13 +39,15 @@ def choose_gene_sets(mean_levels: np.ndarray) -> np.ndarray:
 def profile_digests(levels: np.ndarray, gene_sets: np.ndarray) -> np.ndarray:
     """(sample, 1 + set): of all values, then of each set's order; 0 where that says too little.
 
-    An order survives rounding, logarithms, scaling and the loss of other genes.
+    An order survives rounding, logarithms, scaling and the loss of other genes. All values are
+    digested only where no set's order can tell.
     """
     values = levels[:, gene_sets]
     orders = values.argsort(axis=2, kind="stable").astype(np.uint8)
     telling = _is_varied(values) & ~np.isnan(values).any(axis=2)
     digests = np.zeros((len(levels), 1 + len(gene_sets)), dtype=np.uint64)
-    digests[:, 0] = [_digest(row.astype(np.float32).tobytes()) for row in levels]
+    for sample in np.flatnonzero(~telling.any(axis=1)):
+        digests[sample, 0] = _digest(levels[sample].astype(np.float32).tobytes())
     numbered = np.column_stack([np.nonzero(telling)[1].astype(np.uint8), orders[telling]])
     text, width = numbered.tobytes(), numbered.shape[1]
     digests[:, 1:][telling] = np.array(

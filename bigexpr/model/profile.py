@@ -6,10 +6,10 @@ import numpy as np
 
 from bigexpr.model.fingerprints import Fingerprints
 from bigexpr.model.limits import PERCENTILES, local_limit
+from bigexpr.model.marker_distance import marker_distances
 from bigexpr.model.variation import Variation
 from bigexpr.store.matrix import Matrix
 
-_EXTREME_SHARE = 0.001
 _FORMAT_1_PERCENTILE = 99
 _FEWEST_TO_SHIFT, _SHIFTED_PERCENTILE, _SHIFTED_SHARE = 5, 90, 0.9
 
@@ -59,7 +59,7 @@ class Profile:
     def distances(self, levels: np.ndarray) -> np.ndarray:
         """(sample,) from (sample, gene) levels, with NaN for the genes that a sample lacks."""
         if self.limit is None:
-            return np.array([_format_1_distance(row - self.class_means) for row in levels])
+            return marker_distances(levels, self.class_means, level_counts=True)
         levels = levels.astype(np.float32, copy=False)
         if self.offsets is not None:
             levels = levels - self.offsets
@@ -101,38 +101,3 @@ class Profile:
             all_groups=len(set(groups)) == len(self.class_means),
         )
         return replace(moved, limit=limit, distance_percentiles=np.quantile(held_out, PERCENTILES))
-
-
-def marker_distances(levels: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """(sample,) how far the most extreme genes are from the nearest of the (group, gene) means."""
-    whole = means - means.mean(axis=1, keepdims=True)
-    lengths = np.einsum("cg,cg->c", whole, whole)
-    distances = np.full(len(levels), np.inf)
-    for sample, row in enumerate(levels):
-        centres, squares, seen = whole, lengths, ~np.isnan(row)
-        if not seen.all():
-            if not seen.any():
-                continue
-            row, centres = row[seen], whole.compress(seen, axis=1)
-            centres -= centres.mean(axis=1, keepdims=True)
-            squares = np.einsum("cg,cg->c", centres, centres)
-        row = row - row.mean()
-        distances[sample] = _extremes(row - centres[(squares - 2 * (centres @ row)).argmin()])
-    return distances
-
-
-def _format_1_distance(differences: np.ndarray) -> float:
-    differences = differences.compress(~np.isnan(differences[0]), axis=1)
-    if not differences.size:
-        return np.inf
-    return _extremes(differences[np.einsum("cg,cg->c", differences, differences).argmin()])
-
-
-def _extremes(differences: np.ndarray) -> float:
-    """Another tissue differs hugely in a few marker genes, another laboratory a little in all.
-
-    Losses count double, since protocols add stray RNA more often than they remove a gene.
-    """
-    extreme = int(len(differences) * _EXTREME_SHARE)
-    loss, gain = (np.partition(side, extreme)[extreme] for side in (differences, -differences))
-    return float(2 * max(-loss, 0) + max(-gain, 0)) / 3

@@ -7,8 +7,9 @@ from bigexpr import cluster
 from bigexpr.model import fingerprints
 from bigexpr.model.fingerprints import Fingerprints
 from bigexpr.model.limits import PERCENTILES, training_limit
-from bigexpr.model.profile import Profile, marker_distances
-from bigexpr.model.variation import FEWEST_KINDS, Variation, group_means
+from bigexpr.model.marker_distance import marker_distances
+from bigexpr.model.profile import Profile
+from bigexpr.model.variation import FEWEST_KINDS, Variation, group_means, less_level
 from bigexpr.stats.anova import ClassMoments, matrix_moments
 from bigexpr.stats.splits import donor_folds
 from bigexpr.store.matrix import Matrix
@@ -130,8 +131,10 @@ def _fit_variation(
 ) -> tuple[Variation | None, np.ndarray]:
     """The factors of all these samples, and each one's distance by those of the other folds."""
 
+    levelled = less_level(values)
+
     def fit(fold: int) -> Variation | None:
-        return Variation.fit(values[folds != fold], groups[folds != fold], genes)
+        return Variation.fit(levelled[folds != fold], groups[folds != fold], genes)
 
     left, held_out = np.zeros(len(values)), np.unique(folds).tolist()
     whole, *parts = cluster.map_threads(fit, [-1, *held_out])

@@ -40,14 +40,15 @@ class Variation:
 
     @classmethod
     def fit(cls, values: np.ndarray, groups: np.ndarray, genes: np.ndarray) -> "Variation | None":
-        """From the (sample, gene) levels of `genes`. None if they are too few to show factors."""
+        """From `less_level` of the levels of `genes`. None if they are too few to show factors."""
         n_factors = min(_MOST_FACTORS, min(values.shape) // _SAMPLES_A_FACTOR)
         if len(genes) < _FEWEST_GENES or n_factors < 2:
             return None
-        values, groups = less_level(values), np.unique(groups, return_inverse=True)[1]
+        groups = np.unique(groups, return_inverse=True)[1]
         means = group_means(class_moments(values, groups, groups.max() + 1))
-        residuals = np.nan_to_num(values - means[groups], copy=False)
-        lengths = np.linalg.norm(residuals, axis=1, keepdims=True)
+        residuals = values - means[groups]
+        residuals[np.isnan(residuals)] = 0
+        lengths = np.sqrt(np.einsum("sg,sg->s", residuals, residuals))[:, None]
         if not (longest := _LONGEST * np.median(lengths)) > 0:
             return None
         residuals *= longest / np.maximum(lengths, longest)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bigexpr import cluster, defaults, journal
+from bigexpr import defaults, journal
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.cohort.covariates import Terms
 from bigexpr.errors import InputError
@@ -26,8 +26,6 @@ from bigexpr.store.scales import take_columns
 GENE_NAMES = ["symbol", "entrez_id", "ensembl_id", "aliases"]
 _OWN_RECIPES = "Use the recipe auto, lasso, elastic-net, ridge or ranks."
 _DEPTH_SAMPLES = 25
-# Values within both of these are held in memory, not read again for each pass.
-_MOST_LOADED_BYTES, _MOST_LOADED_SHARE_OF_MEMORY = 650_000_000, 1 / 8
 
 
 @dataclass(frozen=True)
@@ -171,18 +169,10 @@ class Fitted:
         return tabulate(caller, calls, test.matrix.samples.index, lacking).with_truth(test.outcome)
 
 
-def loadable_bytes() -> int:
-    return min(_MOST_LOADED_BYTES, int(_MOST_LOADED_SHARE_OF_MEMORY * cluster.resources().memory))
-
-
-def loaded_if_small(matrix: Matrix) -> Matrix:
-    return matrix.load() if matrix.in_memory or matrix.values.nbytes <= loadable_bytes() else matrix
-
-
 @dataclass(frozen=True)
 class _Load(Step):
     def fit(self, cohort: Cohort) -> Stepped:
-        matrix = loaded_if_small(cohort.matrix)
+        matrix = cohort.matrix.loaded_if_small()
         return Stepped(cohort if matrix is cohort.matrix else cohort.on(matrix))
 
 

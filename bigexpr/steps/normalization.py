@@ -82,7 +82,7 @@ def fit_tmm(matrix: Matrix, kept: np.ndarray | None = None) -> NormalizationFit:
     require_sequencing(matrix.unit, "TMM")
     kept = np.ones(matrix.n_genes, bool) if kept is None else kept
     genes = np.flatnonzero(kept)
-    counts = _mapped(matrix, genes, Unit(matrix.unit.base), _linear)
+    counts = linear_matrix(matrix, genes)
     sizes, quartiles = _library_depths(counts)
     chosen = _choose_reference(counts, sizes, quartiles)
     reference = one_sample(matrix, chosen, genes)
@@ -91,6 +91,14 @@ def fit_tmm(matrix: Matrix, kept: np.ndarray | None = None) -> NormalizationFit:
     # Sorted, so that the order of the samples cannot move the last bit.
     frozen = replace(frozen, centre=float(np.exp(np.sort(np.log(raw)).mean())))
     return NormalizationFit(matrix, frozen, kept, sizes, raw / frozen.centre, quartiles, chosen)
+
+
+def linear_matrix(matrix: Matrix, genes: np.ndarray) -> Matrix:
+    """The genes at these rising positions, as float32 on the linear scale."""
+    is_so = not matrix.unit.is_log and matrix.values.dtype == np.float32
+    if is_so and len(genes) == matrix.n_genes:
+        return matrix
+    return _mapped(matrix, genes, Unit(matrix.unit.base), _linear)
 
 
 def one_sample(matrix: Matrix, position: int, genes: np.ndarray) -> np.ndarray:

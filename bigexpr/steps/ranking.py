@@ -6,10 +6,9 @@ import numpy as np
 
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.steps.step import Block, FrozenStep, Step, Stepped, applied, group_moments
+from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import to_linear, within_sample_ranks
-from bigexpr.store.unit import Unit
-
-RANKS = Unit("ranks")
+from bigexpr.store.unit import RANKS
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +54,18 @@ def _shared_out(ranks: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return ranks
 
 
+def _is_ranked(matrix: Matrix) -> bool:
+    """Whether these are ranks, and still among all of their genes, as every sample's sum shows."""
+    if matrix.unit != RANKS or not matrix.in_memory:
+        return False
+    return bool((abs(2 * matrix.values.sum(axis=0, dtype=float) - matrix.n_genes - 1) < 1e-3).all())
+
+
 @dataclass(frozen=True)
 class Rank(Step):
     def fit(self, cohort: Cohort) -> Stepped:
-        ranked = applied(Ranked(np.empty(0, np.float32)), cohort, RANKS)
+        plain = Ranked(np.empty(0, np.float32))
+        ranked = cohort if _is_ranked(cohort.matrix) else applied(plain, cohort, RANKS)
         moments = group_moments(ranked)
         frozen = Ranked(within_sample_ranks(moments.pooled_means().astype(np.float32)[None])[0])
         if (moments.counts.sum(axis=0) < len(cohort)).any():

@@ -11,6 +11,7 @@ from bigexpr.steps.normalization import (
     Normalization,
     NormalizationFit,
     fit_tmm,
+    linear_matrix,
     normalized_matrix,
     rescale,
 )
@@ -69,8 +70,10 @@ class Tmm(Step):
         if not cohort.matrix.unit.is_sequencing:
             return Stepped(cohort)
         with journal.stage("tmm"):
-            fit = fit_tmm(cohort.matrix)
-            levels = normalized_matrix(cohort.matrix, fit)
+            every_gene = np.arange(cohort.matrix.n_genes)
+            counts = linear_matrix(cohort.matrix, every_gene).loaded_if_small()
+            fit = fit_tmm(counts)
+            levels = normalized_matrix(counts, fit)
         method = (
             "Libraries were scaled by TMM (Robinson and Oshlack, 2010) against one training "
             "sample, and values became log2(CPM + 1)."

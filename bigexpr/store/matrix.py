@@ -17,6 +17,8 @@ from bigexpr.store.unit import Unit
 T = TypeVar("T")
 
 _BAND_BYTES = 320 * 2**20
+# Values within both of these are held in memory, not read again for each pass.
+_MOST_LOADED_BYTES, _MOST_LOADED_SHARE_OF_MEMORY = 650_000_000, 1 / 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,12 +169,19 @@ class Matrix:
             return self
         return replace(self, values=read_all(self.source, on_workers=not self.in_memory))
 
+    def loaded_if_small(self) -> "Matrix":
+        return self.load() if self.in_memory or self.values.nbytes <= loadable_bytes() else self
+
     def _like(self, source: Source) -> Any:
         return values_of(source, self.in_memory)
 
     def _run(self, task: Callable, items: list, description: str, *shared: Any) -> Iterator[Any]:
         run = cluster.map_threads if self.in_memory else cluster.map_dask
         return with_progress(run(task, items, *shared), len(items), description)
+
+
+def loadable_bytes() -> int:
+    return min(_MOST_LOADED_BYTES, int(_MOST_LOADED_SHARE_OF_MEMORY * cluster.resources().memory))
 
 
 def band_bytes() -> int:

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from bigexpr.learners.path.crew import Crew
 from bigexpr.learners.path.moments import CONSTANT, means_and_deviations, power_sums
 from bigexpr.learners.path.problem import Problem
 
 PADDING = 16  # samples are padded to a multiple of this: whole SIMD vectors, and one to spare
+_SLOTS_A_TASK = 256
 
 
 def padded(n_samples: int) -> int:
@@ -47,7 +49,10 @@ class Design(ABC):
         allowed: np.ndarray | None,
         origin: np.ndarray,
         sums: np.ndarray,
+        crew: Crew,
     ) -> None:
+        self._crew, self._n_classes = crew, problem.family.n_scores
+        self._least_factor = problem.factors[problem.factors > 0].min()
         covariates, self.n_genes = problem.covariates, problem.n_genes
         self.n_samples, self.n_columns = len(covariates), len(problem.factors)
         more = power_sums(covariates, with_everybody(problem, weights), covariates[0])
@@ -70,7 +75,7 @@ class Design(ABC):
         penalised = usable & ~self.free
         sizes = np.where(penalised, deviations[1:], 1) * problem.factors
         np.divide(1, sizes, out=self._gradient_factors, where=penalised)
-        n_rows = len(weights) * problem.family.n_scores
+        n_rows = len(weights) * self._n_classes
         self.gradients = np.zeros((n_rows, self.n_columns), np.float32)
 
         genes = self.n_genes
@@ -84,8 +89,11 @@ class Design(ABC):
         return self._slots[columns]
 
     @abstractmethod
-    def measure(self, residuals: np.ndarray, rows: np.ndarray) -> None:
-        """Update these rows of `gradients` from the (row, padded sample) residuals."""
+    def measure(self, residuals: np.ndarray, rows: np.ndarray, limits: np.ndarray) -> None:
+        """Update these rows of `gradients` from the (row, padded sample) residuals.
+
+        A gradient that is sure to be under its row's limit need not be exact.
+        """
 
     def trust(self, residuals: np.ndarray, limits: np.ndarray, in_play: np.ndarray) -> bool:
         """Note a step, at which no gradient should pass its row's limit. Can the batch go on?"""
@@ -97,6 +105,20 @@ class Design(ABC):
 
     def refill(self, in_play: np.ndarray) -> None:  # noqa: B027
         """Watch these columns, and those that the last batch showed likeliest to enter."""
+
+    def _measure_held(self, residuals: np.ndarray, rows: np.ndarray) -> None:
+        """As `measure`, for the genes in `columns`."""
+        held = np.flatnonzero(self._slots >= 0)
+        products = np.empty((len(self.columns), len(rows)), np.float32)
+        wanted = residuals[rows].T
+
+        def multiply(top: int) -> None:
+            slots = slice(top, top + _SLOTS_A_TASK)
+            np.matmul(self.columns[slots], wanted, out=products[slots])
+
+        self._crew.run(multiply, range(0, len(products), _SLOTS_A_TASK))
+        factors = self._gradient_factors[:, held][rows // self._n_classes] * self._units[held]
+        self.gradients[np.ix_(rows, held)] = np.abs(products[self._slots[held]].T) * factors
 
     def _give_slots(self, genes: np.ndarray) -> np.ndarray:
         """Vacant rows of `columns` for these genes, which it grows to have."""

@@ -173,7 +173,8 @@ class Fits:
             self._solve_one(fit, design.columns, found, tolerance)
 
         self._crew.run(solve_fit, fits.tolist())
-        design.measure(self._by_row, (fits[:, None] * n_classes + np.arange(n_classes)).ravel())
+        measured = (fits[:, None] * n_classes + np.arange(n_classes)).ravel()
+        design.measure(self._by_row, measured, l1_ratio * penalties[fits].repeat(n_classes))
 
     def _solve_one(
         self, fit: int, columns: np.ndarray, candidates: Candidates, tolerance: float

@@ -43,7 +43,7 @@ def measure_gradients(
     gradients: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Set `gradients[row, gene]` to |residuals · centred gene| times its factor in that fit.
+    """Set `gradients[row, gene]` to residuals · centred gene, times its factor in that fit.
 
     A row is one class of one fit, and `residuals` are those of `rows`, as `by_sample` gives them.
     `sums` is scratch from `scratch_for`. This is a matrix product, but BLAS is slower with so few
@@ -68,7 +68,7 @@ def measure_gradients(
         for row in range(len(rows)):
             out, factor = gradients[rows[row], left:], factors[rows[row] // n_classes, left:]
             for j in range(width):
-                out[j] = abs(sums[row, j]) * factor[j]
+                out[j] = sums[row, j] * factor[j]
 
 
 @intrinsic

@@ -33,7 +33,6 @@ GROWTH = 4  # a batch ends once the genes in play have grown so many times, lest
 NEARNESS = 0.99  # what a gradient counts for, with each step that it lies further ahead
 _BLOCK_SAMPLES = 256  # products of far fewer at a time run at half the speed
 _TILE_VALUES = 2**18
-_SLOTS_A_TASK = 256
 
 
 class InChunks(Design):
@@ -48,7 +47,7 @@ class InChunks(Design):
         crew: Crew,
         residuals: np.ndarray,
     ) -> None:
-        self._matrix, self._crew, n = _in_large_blocks(matrix), crew, matrix.n_samples
+        self._matrix, n = _in_large_blocks(matrix), matrix.n_samples
         origin = matrix.take_samples(np.arange(1)).load().values[:, 0].astype(np.float32)
         by_sample = with_everybody(problem, weights)
         sums, products = self._matrix.reduce_blocks(
@@ -60,11 +59,10 @@ class InChunks(Design):
             adds_into=True,
             description="Measuring the genes",
         )
-        super().__init__(problem, weights, allowed, origin, sums)
-        self._n_classes = problem.family.n_scores
+        super().__init__(problem, weights, allowed, origin, sums, crew)
         self._n_spare = int(np.clip(SPARE_VALUES // n, *SPARE_GENES))
         capacity = max(PASS_VALUES // max(self.n_genes, n), LEAST_VECTORS_A_ROW * len(products))
-        slack = SLACK * problem.factors[problem.factors > 0].min()
+        slack = SLACK * self._least_factor
         self._new_sketch = partial(Sketch, weights, self._n_classes, capacity, slack)
         self._sketch = self._new_sketch()
         self._n_in_play = self._most_in_play = 0
@@ -77,18 +75,8 @@ class InChunks(Design):
         ).max(axis=0)
         self.refill(np.empty(0, np.int64))
 
-    def measure(self, residuals: np.ndarray, rows: np.ndarray) -> None:
-        held = np.flatnonzero(self._slots >= 0)
-        products = np.empty((len(self.columns), len(rows)), np.float32)
-        wanted = residuals[rows].T
-
-        def multiply(top: int) -> None:
-            slots = slice(top, top + _SLOTS_A_TASK)
-            np.matmul(self.columns[slots], wanted, out=products[slots])
-
-        self._crew.run(multiply, range(0, len(products), _SLOTS_A_TASK))
-        factors = self._gradient_factors[:, held][rows // self._n_classes] * self._units[held]
-        self.gradients[np.ix_(rows, held)] = np.abs(products[self._slots[held]].T) * factors
+    def measure(self, residuals: np.ndarray, rows: np.ndarray, limits: np.ndarray) -> None:
+        self._measure_held(residuals, rows)
 
     def trust(self, residuals: np.ndarray, limits: np.ndarray, in_play: np.ndarray) -> bool:
         self._n_in_play = len(in_play)

@@ -1,12 +1,18 @@
-"""A design over an array: every gene is watched at every step."""
+"""A design over an array: every gene is watched at every step, by a pass or by a forecast."""
 
 import numpy as np
 
 from bigexpr.learners.path.crew import Crew
 from bigexpr.learners.path.design import Design, as_columns, with_everybody
+from bigexpr.learners.path.forecast import Forecast
 from bigexpr.learners.path.gene_kernels import TILE, by_sample, measure_gradients, scratch_for
 from bigexpr.learners.path.moments import power_sums
 from bigexpr.learners.path.problem import Problem
+
+LEAST_SAMPLES_TO_FORECAST = 200  # with fewer, a pass costs hardly more
+SLACK = 0.25  # a forecast that may be further off than this share of a limit is not tried
+# Of the genes: so many cost about half a pass to copy out, and so many to measure once they are.
+NEW_SHARE, HELD_SHARE = 0.005, 0.25
 
 
 class InMemory(Design):
@@ -19,7 +25,7 @@ class InMemory(Design):
         crew: Crew,
     ) -> None:
         self._features, shift = _single_precision(features)
-        self._crew, n_genes = crew, features.shape[1]
+        n_genes = features.shape[1]
         width = -(-n_genes // (TILE * crew.size)) * TILE
         self._slabs = [(at, min(at + width, n_genes)) for at in range(0, n_genes, width)]
 
@@ -31,9 +37,12 @@ class InMemory(Design):
             sums[:, :, genes] = power_sums(self._features[:, genes], shares, origin[genes])
 
         crew.run(add_up, range(0, n_genes, TILE))
-        super().__init__(problem, weights, allowed, origin, sums)
+        super().__init__(problem, weights, allowed, origin, sums, crew)
         self.means[:n_genes] += shift
         self.centres[:n_genes] += shift
+        self._forecast = None
+        if self.n_samples >= LEAST_SAMPLES_TO_FORECAST:
+            self._forecast = Forecast(weights.repeat(self._n_classes, axis=0), n_genes)
 
     def slots(self, columns: np.ndarray) -> np.ndarray:
         new = np.unique(columns[self._slots[columns] < 0])
@@ -43,7 +52,9 @@ class InMemory(Design):
             self.columns[slots, : self.n_samples] = copies
         return self._slots[columns]
 
-    def measure(self, residuals: np.ndarray, rows: np.ndarray) -> None:
+    def measure(self, residuals: np.ndarray, rows: np.ndarray, limits: np.ndarray) -> None:
+        if self._forecast and self._foretell(self._forecast, residuals, rows, limits):
+            return
         packed = by_sample(residuals[rows])
         shared = self._features, self._centres, packed, rows, self._gradient_factors, self.gradients
 
@@ -51,6 +62,31 @@ class InMemory(Design):
             measure_gradients(*slab, *shared, scratch_for(packed))
 
         self._crew.run(measure_slab, self._slabs)
+        if self._forecast:
+            signed = self.gradients[rows, : self.n_genes]
+            self._forecast.learn(rows, residuals[rows, : self.n_samples], signed)
+        np.abs(self.gradients, out=self.gradients)
+
+    def _foretell(
+        self, forecast: Forecast, residuals: np.ndarray, rows: np.ndarray, limits: np.ndarray
+    ) -> bool:
+        """Measure only the genes that the forecast leaves in doubt, unless a pass costs less."""
+        mixtures, errors = forecast.mixtures(rows, residuals[rows, : self.n_samples])
+        surely_under = limits - errors / self._least_factor
+        most_held = HELD_SHARE * self.n_genes
+        if len(self.columns) > most_held or not (surely_under > (1 - SLACK) * limits).all():
+            return False
+        in_doubt = np.zeros(self.n_genes, bool)
+        for row, mixture, limit in zip(rows, mixtures, surely_under.tolist(), strict=True):
+            foretold = self.gradients[row, : self.n_genes]
+            forecast.gradients(row, mixture, foretold)
+            in_doubt |= foretold > limit
+        new = np.flatnonzero(in_doubt & (self._slots[: self.n_genes] < 0))
+        if len(new) > NEW_SHARE * self.n_genes:
+            return False
+        self.slots(new)
+        self._measure_held(residuals, rows)
+        return True
 
 
 def _single_precision(features: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
