@@ -50,6 +50,7 @@ def call(function: Callable[..., Any], *arguments: Any, quiet: bool, **options: 
     """Call a public function with the terminal listening, and print its summary."""
     given = {name: value for name, value in options.items() if value not in (None, ())}
     terminal = _Terminal(quiet)
+    _start_numba()
     with journal.listening(terminal), warnings.catch_warnings():
         # A library's warning, as of a letter that a figure's font lacks, reads like one of ours.
         warnings.showwarning = lambda message, *place, **more: terminal.warn(str(message))
@@ -61,3 +62,18 @@ def call(function: Callable[..., Any], *arguments: Any, quiet: bool, **options: 
 
             say(f"Wrote {shown(given['out'])}", err=True)
     return result
+
+
+def _start_numba() -> None:
+    """Numba imports `scipy.linalg`, a tenth of a short command's time, to speed `np.correlate`.
+
+    No kernel calls that, so while Numba looks, the module is hidden. In a user's own process it
+    would not be ours to hide.
+    """
+    blas = "scipy.linalg.cython_blas"
+    if "numba" in sys.modules and blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            import numba.np.arraymath  # noqa: F401
+        finally:
+            del sys.modules[blas]

@@ -100,7 +100,8 @@ def compute(collections: Sequence[Any], description: str) -> list[Any]:
 
 
 def _on_threads(collections: Sequence[Any], advance: journal.Advance | None = None) -> list[Any]:
-    import dask
+    # Given a scheduler's name instead, Dask would import `distributed` to look for a client.
+    import dask.threaded
 
     def after_task(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
         if advance:
@@ -109,9 +110,10 @@ def _on_threads(collections: Sequence[Any], advance: journal.Advance | None = No
     callbacks = [(None, None, None, after_task, None)]
     where = resources()
     if where.threads == 1:  # In this thread, through which a worker's task reaches its cluster.
-        return list(dask.compute(*collections, scheduler="synchronous", callbacks=callbacks))
+        return list(dask.compute(*collections, scheduler=dask.get, callbacks=callbacks))
     with _thread_pool(where) as pool:
-        return list(dask.compute(*collections, scheduler="threads", pool=pool, callbacks=callbacks))
+        threads = partial(dask.threaded.get, pool=pool, callbacks=callbacks)
+        return list(dask.compute(*collections, scheduler=threads))
 
 
 def _enter_task(where: Resources, watch: reads.Reads | None) -> None:

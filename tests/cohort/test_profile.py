@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bigexpr.model.fingerprints import Fingerprints, choose_gene_sets, known, profile_digests
+from bigexpr.model.marker_distance import marker_distances
 from bigexpr.model.profile import Profile
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
@@ -138,3 +140,31 @@ def test_format_1_keeps_its_distance_and_can_be_calibrated():
     assert profile.distance_limit == 1.99
     moved = levels + LABORATORIES[0]
     assert flagged(profile.calibrated(moved[:6], GROUPS[:6] % 2), moved) == 0
+
+
+@pytest.mark.parametrize("n_genes", [1, 37, 3500])
+@pytest.mark.parametrize("level_counts", [False, True])
+def test_marker_distances_follow_their_definition(n_genes, level_counts):
+    rng = np.random.default_rng(n_genes)
+    means = rng.normal(6, 2, (3, n_genes)).astype(np.float32)
+    levels = means[np.arange(9) % 3] + rng.standard_t(3, (9, n_genes)) + rng.normal(size=(9, 1))
+    levels[1:4, 1::3], levels[4], levels[5] = np.nan, np.nan, np.sort(levels[5])
+
+    def defined(row):
+        gaps = (row - means)[:, ~np.isnan(row)]
+        if not gaps.size:
+            return np.inf
+        gaps = gaps if level_counts else gaps - gaps.mean(axis=1, keepdims=True)
+        ordered, extreme = np.sort(gaps[np.square(gaps).sum(axis=1).argmin()]), len(gaps.T) // 1000
+        return (2 * max(-ordered[extreme], 0) + max(ordered[-1 - extreme], 0)) / 3
+
+    found = marker_distances(levels, means, level_counts)
+    np.testing.assert_allclose(found, [defined(row) for row in levels], atol=1e-4)
+
+
+@pytest.mark.parametrize("distinct", [3, 10**6])
+def test_a_training_sample_is_known_however_many_of_its_values_tie(distinct):
+    levels = np.random.default_rng(0).integers(0, distinct, (30, 400)).astype(np.float32)
+    sets = choose_gene_sets(levels.mean(axis=0))
+    prints = Fingerprints(sets, known(profile_digests(levels[:20], sets)), np.empty(0))
+    assert prints.know_profiles(profile_digests(levels, sets)).tolist() == [1] * 20 + [0] * 10

@@ -272,3 +272,11 @@ def test_small_text_imports_nothing_heavy(write):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"dask", "xarray", "zarr", "sklearn", "scipy.stats", "fsspec"} & set(modules)
+
+
+def test_a_command_on_a_store_spares_itself_slow_imports(write, tmp_path):
+    bigexpr.convert(write(FRAME.to_csv()), tmp_path / "store")
+    command = ["-X", "importtime", "-m", "bigexpr", "normalize", "store", "--out", "out"]
+    done = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0
+    assert {"dask", "scipy.linalg", "distributed"} & set(done.stderr.split()) == {"dask"}

@@ -107,8 +107,11 @@ def train(cohort: Cohort, recipe: Recipe, checking: Checking, n_given: int, seed
     model = fitted.model
     cautions.warn_of_fit(fitted)
     with journal.stage("test"):
-        test, validations = _test(fitted, cohort, split)
-        stress = stress_test(fitted, split.test(cohort), seed)
+        held = split.test(cohort)
+        held = held.on(held.matrix.loaded_if_small()) if len(held) else held
+        test, validations = _test(fitted, cohort, split, held)
+        stress = stress_test(fitted, held, seed)
+        del held
     with journal.stage("genes"):
         genes = gene_evidence(recipe, fitted, seed)
     del fitted  # The folds need its memory.
@@ -173,12 +176,11 @@ def _holdout(cohort: Cohort, usable: np.ndarray, checking: Checking, seed: int) 
 
 
 def _test(
-    fitted: Fitted, cohort: Cohort, split: Split
+    fitted: Fitted, cohort: Cohort, split: Split, test: Cohort
 ) -> tuple[Prediction | None, dict[str, Validation]]:
     if not split.tested.any():
         return None, {}
-    test, readout = split.test(cohort), fitted.model.readout
-    prediction = fitted.predict(test)
+    prediction, readout = fitted.predict(test), fitted.model.readout
     cautions.warn_of_twins(prediction)
     tested = np.zeros(len(cohort), bool)
     tested[np.flatnonzero(split.tested)[prediction.positions]] = True
