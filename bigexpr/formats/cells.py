@@ -136,18 +136,20 @@ def find_dialect(delimiter: str, numbers: Iterable[str], name: str) -> Dialect:
         found = marked[mark]
         if not found or not all(map(_WITH_GROUPS[mark].fullmatch, found)):
             continue
-        if any(len(cell) > 3 for cell in whole):
-            continue
+        # Spanish and Polish leave four digits bare: 1251, but 12.510.
+        spares_four = mark == "." and delimiter == ";" and min(map(len, found)) > 5
+        can_group = max(map(len, whole), default=0) <= (4 if spares_four else 3)
         # Whoever pads 1,230 to three decimals would not leave 7 bare.
         padded = any(cell != "0" for cell in whole) and any(cell[-1] == "0" for cell in found)
         continental = mark == "." and delimiter == ";" and len(whole) > len(found)
-        if padded or continental or any(cell.count(mark) > 1 or other in cell for cell in found):
+        proven = any(cell.count(mark) > 1 or other in cell for cell in found)
+        if can_group and (padded or continental or proven):
             return Dialect(delimiter, other, grouped=True)
         if mark == "," and delimiter != ";" and not marked["."]:
             raise InputError(
                 f"{name}: the comma in {min(found)!r} may mark decimals or thousands. "
                 "Save the file with decimal points, and nothing between thousands."
             )
-        if mark == "." and not marked[","] and len(whole) > 2:
+        if can_group and mark == "." and not marked[","] and len(whole) > 2:
             return Dialect(delimiter, points_in_doubt=in_doubt)
     return Dialect(delimiter, "," if len(marked[","]) > len(marked["."]) else ".")

@@ -129,9 +129,9 @@ class LineParser:
 
 def _points(piece: Piece, text: np.ndarray) -> str | None:
     """A cell whose point may mark thousands, "" if none has a point, None if any is a decimal."""
-    if piece.findings.highest >= 1000 or piece.findings.lowest < 0:
+    if piece.findings.highest >= 1000 or piece.findings.lowest <= -1000:
         return None
-    fractions = piece.values[piece.values > np.floor(piece.values)]
+    fractions = abs(piece.values[piece.values > np.floor(piece.values)])
     if (fractions < 1).any() or (np.round(fractions, 3) != fractions).any():
         return None
     # Between thousands, 12.500 cannot be written 12.5.
@@ -152,11 +152,12 @@ def _without_summaries(
     for found in _SUMMARY_ROW.finditer(text):
         cell += text.count(b"\n", counted_to, found.start())
         counted_to = start = end = found.start()
-        if cell % n_labels == id_label:
-            for _ in range(id_label):
-                start = text.rindex(b"\n", 0, start)
-            for _ in range(n_labels - id_label):
-                end = text.index(b"\n", end + 1)
+        for _ in range(cell % n_labels):
+            start = text.rindex(b"\n", 0, start)
+        for _ in range(n_labels - cell % n_labels):
+            end = text.index(b"\n", end + 1)
+        # People write Total in the first column, whichever has the ids.
+        if end >= kept_to and text[start + 1 : end].split(b"\n")[id_label] in (found[1], b""):
             rows.append(cell // n_labels)
             names.append(found[1])
             kept.append(text[kept_to : start + 1])

@@ -165,6 +165,7 @@ def _is_text(kinds: str, among_values: bool) -> bool:
 
 
 def _numbers_rows(heading: str, cells: Sequence[str]) -> bool:
+    cells = [cell.removesuffix(".0") for cell in cells]
     if not all(cell.isascii() and cell.isdigit() and len(cell) < 10 for cell in cells):
         return False
     numbers = list(map(int, cells))
@@ -184,10 +185,11 @@ def _id_column(
         return next((at for at in headed if sentences and at in text - {first}), first)
     later = headed or sorted(at for at in text if not mentions_trait(headings[at]))
     is_other = _is_annotation(headings[first]) or is_measure(headings[first])
-    if later and (is_other or not (first in text or used[1] in text)):
-        return later[0]
     numbers = [int(cell[:18]) for cell in first_cells if cell.isascii() and cell.isdigit()]
-    if first in text or (len(numbers) > 7 and numbers == sorted(set(numbers))):
+    rising = len(numbers) > 7 and numbers == sorted(set(numbers))
+    if later and (is_other or not (first in text or used[1] in text or (rising and not headed))):
+        return later[0]
+    if first in text or rising:
         return first
     # gene_1 beside gene_2 heads values, however like a heading of ids it sounds.
     one, other = (headings[at].rstrip("0123456789") for at in used[:2])

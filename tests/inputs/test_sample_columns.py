@@ -250,6 +250,26 @@ def test_numbered_samples_beside_descriptions(read):
     assert (list(matrix.genes.index), list(matrix.samples.index)) == (["A", "B"], ["7", "9"])
 
 
+@pytest.mark.parametrize(
+    ("text", "left_out"),
+    [
+        ("description,gene,a,b\nx,A,1,2\nTotal,B,3,4\nTotal,,4,6\n", "Total"),
+        ("gene,symbol,note,a,b\n,Sum,total,4,6\nA,x,y,1,2\nB,x,y,3,4\n", "Sum"),
+        ("sample,gene,count\na,A,1\na,B,3\nb,A,2\nb,B,4\nTotal,,10\n", None),
+    ],
+)
+def test_a_total_is_no_gene_wherever_its_word_stands(text, left_out, read, told):
+    assert read(text).values.tolist() == [[1, 2], [3, 4]]
+    assert left_out is None or (left_out,) in [change.names for change in told.changes]
+
+
+@pytest.mark.parametrize("row", ["{n}7,{n},5,checked", "{n}.0,{n}7,{n},5"])
+def test_ids_that_are_numbers_beside_remarks_or_after_row_numbers(row, read):
+    top = "Nummer des Gens,a,b,remarks" if "checked" in row else ",entrez,a,b"
+    matrix = read("\n".join([top, *(row.format(n=n) for n in range(1, 12))]))
+    assert (matrix.genes.index[0], list(matrix.samples.index)) == ("17", ["a", "b"])
+
+
 SMALL = "".join(f"g{n}|{n}|7\n" for n in range(150))
 
 
@@ -264,8 +284,13 @@ SMALL = "".join(f"g{n}|{n}|7\n" for n in range(150))
         ("\t", SMALL + "A|1.234|0.125\n", 1.234),
         ("\t", SMALL + "A|1.234|5000\n", 1.234),
         (",", SMALL + "A|1.234|5\n", 1.234),
+        ("\t", "A|1.234|-5\n" + SMALL, "'1.234' may mark decimals or thousands"),
+        ("\t", "A|-1.234|-0.125\n" + SMALL, -1.234),
+        ("\t", "A|1,621|1251\n" + SMALL, "'1,621' may mark decimals or thousands"),
+        (";", "A|12.345|1251\n" + SMALL, 12345),
+        (";", "A|12.345|51251\n" + SMALL, 12.345),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_points_between_thousands(delimiter, body, expected, read, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 100)
