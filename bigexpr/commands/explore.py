@@ -15,8 +15,7 @@ from bigexpr.inputs.annotation import gene_symbols
 from bigexpr.learners.classic.class_genes import ClassGenes, find_class_genes
 from bigexpr.outcomes.options import OutcomeOptions
 from bigexpr.stats import groupings as sheet
-from bigexpr.stats.anova import matrix_moments
-from bigexpr.stats.blocked_anova import blocked_f_test, contrasts_within
+from bigexpr.stats.blocked_anova import contrasts_within
 from bigexpr.stats.embedding import SCREENED_GENES, Embedding, embed, embedding_bytes
 from bigexpr.stats.groupings import Grouping
 from bigexpr.stats.summaries import (
@@ -89,11 +88,11 @@ def explore(
     ]
     batches = _choose_batch(matrix, batch, others, embedding)
     is_batch = batches and (batch or sheet.named_like_batch([batches]))
-    p_values, class_genes, within = None, None, None
+    blocks = _blocks(labels, batches) if labels and batches and is_batch else None
+    p_values, class_genes = None, None
     if labels:
         with journal.stage("class genes"):
-            statistics, p_values, within = _anova(features, labels, batches if is_batch else None)
-            class_genes = find_class_genes(features, labels.codes, statistics, p_values, seed)
+            p_values, class_genes = find_class_genes(features, labels.codes, blocks, seed)
     samples = _sample_table(filtered, values, embedding)
     found = Exploration(
         unit=matrix.unit,
@@ -108,7 +107,7 @@ def explore(
         asked=asked,
         label=labels,
         batch=batches,
-        tested_within=within,
+        tested_within=batches.column if batches and blocks is not None else None,
         followed=_followed([labels, batches, *others, _depth(filtered)], embedding),
         embedding=embedding,
         class_genes=class_genes,
@@ -119,16 +118,10 @@ def explore(
     return found
 
 
-def _anova(
-    features: Matrix, labels: Grouping, batch: Grouping | None
-) -> tuple[np.ndarray, np.ndarray, str | None]:
-    """Each gene's F and p, and the batch's column if the classes could be compared within it."""
-    if batch:
-        batches = np.unique(batch.codes, return_inverse=True)[1]
-        if (contrasts := contrasts_within(labels.codes, batches)) is not None:
-            return *blocked_f_test(features, batches, contrasts), batch.column
-    moments = matrix_moments(features, labels.codes)
-    return moments.f_statistics(), moments.p_values(), None
+def _blocks(labels: Grouping, batch: Grouping) -> np.ndarray | None:
+    """Each sample's batch, if all classes can be compared within batches."""
+    codes = np.unique(batch.codes, return_inverse=True)[1]
+    return None if contrasts_within(labels.codes, codes) is None else codes
 
 
 def _filter(matrix: Matrix, filtering: Filtering) -> _Filtered:

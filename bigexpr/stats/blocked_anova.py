@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 
-from bigexpr.stats.anova import matrix_moments
+from bigexpr.stats.anova import class_moments, matrix_moments
 from bigexpr.store.matrix import Matrix
 
 
@@ -22,11 +22,13 @@ def contrasts_within(codes: np.ndarray, batches: np.ndarray) -> np.ndarray | Non
 
 
 def blocked_f_test(
-    matrix: Matrix, batches: np.ndarray, contrasts: np.ndarray
+    matrix: Matrix, codes: np.ndarray, batches: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's F and p. A missing value takes its batch's mean, and adds no freedom."""
     from scipy.special import fdtrc
 
+    contrasts = contrasts_within(codes, batches)
+    assert contrasts is not None
     moments, n_contrasts = matrix_moments(matrix, batches), contrasts.shape[1]
     projections = matrix.reduce_blocks(
         _projected,
@@ -46,3 +48,13 @@ def blocked_f_test(
 def _projected(block: np.ndarray, design: np.ndarray, means: np.ndarray) -> np.ndarray:
     """`design` is each sample's batch, then its contrasts."""
     return design[:, 1:].T @ np.nan_to_num(block - means[design[:, 0].astype(int)], copy=False)
+
+
+def less_batches(values: np.ndarray, codes: np.ndarray, batches: np.ndarray) -> np.ndarray:
+    """(sample, gene) values less the batches' shifts in that model, which keeps the classes'."""
+    shifts = np.eye(batches.max() + 1)[batches]
+    design = np.column_stack([shifts, np.eye(codes.max() + 1)[codes]])
+    means = class_moments(values, batches, shifts.shape[1]).means
+    filled = np.where(np.isnan(values), means[batches], values)
+    effects = np.linalg.pinv(design)[: shifts.shape[1]] @ filled
+    return values - ((shifts - shifts.mean(axis=0)) @ effects).astype(values.dtype)

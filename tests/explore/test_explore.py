@@ -191,6 +191,9 @@ def test_a_difference_between_studies_is_not_taken_for_one_between_classes():
     assert passed[: cohorts.N_MARKERS].all()
     assert passed[cohorts.N_MARKERS :].sum() < 12
     assert "within each “study”" in found.summary()
+    medians = found.figure_tables["top_genes"].pivot(index="gene", columns="class", values="median")
+    markers = medians.loc[medians.index.isin(cohort.table.index[: cohorts.N_MARKERS])]
+    np.testing.assert_allclose(markers["worse"] - markers["control"], 1, atol=0.5)
 
     values = cohort.table.to_numpy().T
     designs = (

@@ -13,6 +13,8 @@ from bigexpr import cluster
 from bigexpr.learners.classic.forest import forest_importance
 from bigexpr.learners.classic.gene_clusters import cluster_genes
 from bigexpr.learners.classic.training import TrainingSet
+from bigexpr.stats.anova import matrix_moments
+from bigexpr.stats.blocked_anova import blocked_f_test, less_batches
 from bigexpr.stats.distribution import sorted_iqr, sorted_quantiles, sorted_rows
 from bigexpr.stats.pca import standardized
 from bigexpr.store.matrix import Matrix
@@ -53,16 +55,23 @@ class ClassGenes:
 
 
 def find_class_genes(
-    features: Matrix, codes: np.ndarray, statistics: np.ndarray, p_values: np.ndarray, seed: int
-) -> ClassGenes | None:
-    """From each gene's ANOVA, its F and p. None if no gene passes."""
+    features: Matrix, codes: np.ndarray, batches: np.ndarray | None, seed: int
+) -> tuple[np.ndarray, ClassGenes | None]:
+    """Each gene's ANOVA p-value, and the rest unless no gene passes. All allow for `batches`."""
+    if batches is None:
+        moments = matrix_moments(features, codes)
+        statistics, p_values = moments.f_statistics(), moments.p_values()
+    else:
+        statistics, p_values = blocked_f_test(features, codes, batches)
     passed = np.flatnonzero(p_values < SIGNIFICANCE)
     if not len(passed):
-        return None
+        return p_values, None
     # By F, since in a large cohort thousands of p-values round to zero.
     strongest = np.argsort(-statistics[passed], kind="stable")[:MOST_GENES]
     genes = passed[np.sort(strongest)]
     values = features.take_genes(genes).load().values.T
+    if batches is not None:
+        values = less_batches(values, codes, batches)
 
     drawn = _evenly_by_class(codes, MOST_SAMPLES, seed)
     complete = standardized(values[drawn])
@@ -78,7 +87,7 @@ def find_class_genes(
     by_class = [sorted_rows(top[codes == code].T) for code in range(codes.max() + 1)]
     shown = _evenly_by_class(codes, _MOST_SHOWN, seed)
     shown = shown[np.argsort(codes[shown], kind="stable")]
-    return ClassGenes(
+    return p_values, ClassGenes(
         ranked=genes[order],
         importance=importance[order],
         clusters=by_size[clusters[order]],

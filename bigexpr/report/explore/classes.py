@@ -31,7 +31,7 @@ def section(found: Exploration) -> Section:
     if not (found.label and genes):
         return Section(title, [])
     palette, top = words.palette(found), found.top_genes
-    scale = wording.levels(found.unit)
+    scale = wording.levels(found.unit) + ", less batch shifts" * bool(found.tested_within)
     by_class = top[["gene", "symbol", "importance"]].merge(
         pd.DataFrame({"class": found.label.names}), how="cross"
     )

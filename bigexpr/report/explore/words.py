@@ -101,7 +101,11 @@ def highlights(found: Exploration) -> list[Highlight]:
     return [
         *items,
         Highlight(f"{len(found.outliers):,}", "outlying", "samples"),
-        Highlight(f"{len(found.duplicates):,}", "near-duplicate", "pairs of samples"),
+        Highlight(
+            f"{len(found.duplicates):,}",
+            "near-duplicate",
+            "pair" + "s" * (len(found.duplicates) != 1),
+        ),
     ]
 
 
@@ -158,6 +162,8 @@ def _class_methods(found: Exploration) -> list[str]:
             f"{RANKING_TREES} trees, and cut into {genes.clusters.max()} clusters by complete "
             "linkage on one minus the squared Spearman correlation."
         )
+        if found.tested_within:
+            parts.append("For those, and for the genes' figures, that term was taken out.")
         if genes.n_samples < len(found.samples):
             parts.append(f"Both used {genes.n_samples:,} samples, drawn evenly from the groups.")
     return parts
