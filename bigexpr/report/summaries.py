@@ -97,7 +97,10 @@ def _added_value(added: AddedValue, both: Validation) -> str:
 
 def _stress(stress: pd.DataFrame) -> str:
     figure = stress.columns[2]
-    lines = [f"Test {name_of(figure)} under stress:"]
+    if stress.empty:
+        return ""
+    whole, samples = stress[figure].iloc[0], counted(stress["samples"].iloc[0], "test sample")
+    lines = [f"Under stress, from {name_of(figure)} {whole:.3f} on {samples} as they are:"]
     for kind, noun in (("depth", "reads"), ("genes", "genes")):
         rows = stress[stress["stress"] == kind]
         if len(rows):

@@ -125,6 +125,23 @@ def test_the_parts_for_a_paper_are_in_order_and_say_each_thing_once(prognosis):
     assert sorted(items) == list(range(1, 28))
 
 
+def test_test_samples_that_a_panel_cannot_call_are_owned_up_to():
+    cohort = cohorts.counts()
+    first = bigexpr.train(cohort.matrix(), "label", max_genes=3, folds=0)
+    silent = cohort.table.copy()
+    silent.loc[first.coefficients["gene"], first.predictions["sample"][:2]] = 0
+    again = bigexpr.train(cohort.matrix(silent), "label", max_genes=3, folds=0)
+    said = f"Of the {len(first.predictions)} test samples, 2 could not be called"
+    assert page_of(again).count(said) == 2  # under the headline, and in the methods
+    assert "could not be called" not in page_of(first)
+    assert f"from accuracy {first.stress['accuracy'][0]:.3f} on" in first.summary()
+
+
+def test_a_calibration_plots_sizes_are_in_its_caption_and_hide_no_point(screening):
+    assert not screening.figures["calibration"].axes[0].texts
+    assert "Each point is a group of 24 samples" in page_of(screening)
+
+
 def test_compare_does_not_credit_the_genes_with_the_covariates_work(clinic, tmp_path):
     options = {"covariates": "age", "grid": ["lasso", "ridge"], "reps": 2}
     result = bigexpr.compare(clinic, time="time", event="event", out=tmp_path / "c", **options)

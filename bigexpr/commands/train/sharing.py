@@ -31,7 +31,10 @@ def share_genes(matrix: Matrix, data: Any, reading: Reading) -> tuple[Matrix, bo
     except InputError:  # Its values do not show their unit, and are not in training's.
         crosses = True
     if crosses:
-        journal.note("--shared-with is on another scale, so the model uses each sample's ranks.")
+        journal.note(
+            "--shared-with is on another scale, so the model uses each sample's ranks. The figures "
+            "here are of the training platform: calibrate before you trust the cut-off there."
+        )
     return shared, crosses
 
 

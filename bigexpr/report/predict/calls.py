@@ -8,6 +8,7 @@ import pandas as pd
 from bigexpr.model.prediction import Prediction
 from bigexpr.outcomes.class_readout import ClassReadout
 from bigexpr.outcomes.risk_readout import RISK_GROUPS, RiskReadout
+from bigexpr.outcomes.wording import short
 from bigexpr.report import wording
 from bigexpr.report.charts import axes, common
 from bigexpr.report.charts.axes import Axis
@@ -75,7 +76,8 @@ def spread(found: Prediction) -> Figure:
         palette.legend()[code] for code in np.unique(codes) if is_few and len(palette.names) > 1
     ]
     known = "training or calibration" if found.model.calibrations else "training"
-    legend.append(Key(f"the middle 90% of {known} samples", _SPREAD, "s"))
+    own = " (for the score, of that class)" * isinstance(found.model.readout, ClassReadout)
+    legend.append(Key(f"the middle 90% of {known} samples{own}", _SPREAD, "s"))
     return Figure(
         "scores",
         "Each sample against the training samples",
@@ -134,6 +136,8 @@ def reasons(found: Prediction, order: np.ndarray) -> Figure | None:
         bars = [common.bars(own["strength"], palette.colour(code))]
         rows = replace(axes.rows(names), start=most - 0.5)
         title = shortened(table["sample"][row], 28) + f" → {code + 1}" * palette.numbered
+        if found.model.readout.kind == "measurement":
+            title += f" → {short(table['predicted'][row])}"
         panels.append(Panel(x, rows, bars, title))
     some = f" For {len(shown)} samples, the most flagged first." * (len(shown) < len(table))
     legend = [palette.legend()[code] for code in np.unique(codes[shown]) if len(palette.names) > 1]

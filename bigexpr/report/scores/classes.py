@@ -54,17 +54,16 @@ def calibration(scores: ClassPerformance, caption: str) -> Figure | None:
 def binned(bins: pd.DataFrame, across: str, up: str, caption: str) -> Figure:
     """The first columns of `bins` are what was predicted and observed. No line joins them."""
     (x, y), sizes = bins.iloc[:, :2].to_numpy().T, bins.filter(["samples", "patients"]).iloc[:, 0]
-    predicted = axes.shares(across)
+    size = " to ".join(f"{n:,}" for n in sorted({sizes.min(), sizes.max()}))
     marks: list[Mark] = [
         common.diagonal(),
         common.whiskers(x, bins["low"], bins["high"], ACCENT),
         Points(x, y, ACCENT, size=8),
-        *(common.beside(a, b, f"{n:,}", predicted) for a, b, n in zip(x, y, sizes, strict=True)),
     ]
     return Figure(
         "calibration",
         "Are the probabilities honest?",
-        f"{caption} Each point is a group, with its size and 95% interval.",
-        Chart([Panel(predicted, axes.shares(up), marks)]),
+        f"{caption} Each point is a group of {size} {sizes.name}, with its 95% interval.",
+        Chart([Panel(axes.shares(across), axes.shares(up), marks)]),
         bins,
     )

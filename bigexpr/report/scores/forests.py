@@ -104,7 +104,7 @@ def forest(names: Sequence[str], columns: Mapping[str, Column], scored: Scored) 
         parts = [[*[None] * len(others), last], [*others, None]]
         blind = [scored.blind.get(figure, np.nan)] * len(names)
         plot = _intervals(figure, axes.unnamed(rows) if panels else rows, parts, blind, 0)
-        title = wording.capital(scored.named(figure))
+        title = figure if figure == "r" else wording.capital(scored.named(figure))
         panels.append(replace(plot, title=title, weight=2.6 / len(columns)))
         panels.append(_written(figure, rows, column))
     return Chart(panels, width=FULL_WIDTH, height=22 * len(names))

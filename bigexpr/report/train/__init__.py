@@ -24,9 +24,10 @@ def build(training: Training, changes: Sequence[Change]) -> Report:
     if training.model.predictor.names_genes:
         used, passed = len(training.genes.table), training.n_passed
         highlights.append(Highlight(f"{used:,}", "genes used", f"of {passed:,}"))
+    reach = f"{_reach(training, checks)} {methods.uncalled(training)}".strip()
     return Report(
         title=_title(training.model.readout),
-        answer=[_headline(checks), *filter(None, [_reach(training, checks), _model(training)])],
+        answer=[_headline(checks), *filter(None, [reach, _model(training)])],
         highlights=highlights,
         sections=[
             *trust.sections(training, checks),

@@ -36,13 +36,23 @@ def _formula(model: FrozenModel) -> list[str]:
 
 
 def flow(training: Training, changes: Sequence[Change]) -> Table:
-    given, *stages = training.flow.itertuples(index=False, name=None)
+    stages = training.flow.itertuples(index=False, name=None)
     left_out = [(why, count, None) for why, count in _left_out(changes).items()]
     unchosen = [row for row in left_out if row[0].startswith("left out by --")]
-    rows = [*unchosen, given, *(row for row in left_out if row not in unchosen), *stages]
+    rows = [*unchosen, *stages, *(row for row in left_out if row not in unchosen)]
     table = pd.DataFrame(rows, columns=training.flow.columns).astype({"donors": "Int64"})
-    caption = "“Given” is after any --where or --keep. changes.tsv names each that was left out."
+    caption = "Any rows after “test” say why samples were lost on the way. changes.tsv names each."
     return Table("The flow of samples", caption, table)
+
+
+def uncalled(training: Training) -> str:
+    n_test = (training.split["side"] == "test").sum()
+    if not training.test or not (n := n_test - len(training.test.table)):
+        return ""
+    return (
+        f"Of the {n_test:,} test samples, {n:,} could not be called, as the model's genes were "
+        "zero or missing there; the figures leave them out."
+    )
 
 
 def _left_out(changes: Sequence[Change]) -> Counter[str]:
@@ -73,6 +83,7 @@ def _samples(training: Training, changes: Sequence[Change]) -> list[str]:
         f"Not used: {'; '.join(reasons)}." * bool(reasons),
         f"The model was trained on {whose(trained)} ({readout.describe()})"
         + (f" and tested on {whose(tested)}, {how}." if training.test else ", with none held out."),
+        uncalled(training),
         "A donor's samples stayed on one side of every split and fold."
         * bool(split["donor"].duplicated().any()),
     ]
