@@ -22,7 +22,7 @@ def marker_distances(
         raise ValueError("its arrays do not fit its genes")
     distances = np.full(len(levels), np.inf)
     tails = np.empty((2, int(levels.shape[1] * EXTREME_SHARE) + 1), np.float32)
-    levels, means = (np.require(each, np.float32, "CW") for each in (levels, means))
+    levels, means = (np.require(each, np.float32, ["C", "W"]) for each in (levels, means))
     _measure(levels, means, level_counts, tails, distances)
     return distances
 
@@ -45,9 +45,10 @@ def _measure(
                 count += np.float32(seen)
                 total += gap if seen else np.float32(0)
                 squares += gap * gap if seen else np.float32(0)
-            shift = 0.0 if level_counts else total / count
-            if count and squares - shift * total < least:
-                nearest, least, level, n_seen = group, squares - shift * total, shift, int(count)
+            shift = 0.0 if level_counts else float(total / count)
+            left = float(squares - shift * total)
+            if count and left < least:
+                nearest, least, level, n_seen = group, left, shift, int(count)
         if n_seen:
             last = int(n_seen * EXTREME_SHARE)
             for place in range(last + 1):

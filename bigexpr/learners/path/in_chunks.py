@@ -26,7 +26,7 @@ from bigexpr.store.sources import MOST_BLOCK_VALUES, Selected
 
 SPARE_GENES = (2000, 4000)  # held beyond those in play: between these, by `SPARE_VALUES`
 SPARE_VALUES = 2**27
-PASS_VALUES = 2**24  # vectors × genes that one pass adds up, and vectors × samples that it is sent
+PASS_VALUES = 2**23  # vectors × genes that one pass adds up, and vectors × samples that it is sent
 LEAST_VECTORS_A_ROW = 3
 SLACK = 0.1  # a gene within this share of entering may be held, for want of knowing better
 GROWTH = 4  # a batch ends once the genes in play have grown so many times, lest much be wasted

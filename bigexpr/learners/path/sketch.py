@@ -28,8 +28,11 @@ class Sketch:
         for row in rows:
             roots, basis = self._roots[row // self._n_classes], self._vectors[self._bases[row]]
             rest = residuals[row, : len(roots)] / np.where(roots > 0, roots * limits[row], np.inf)
-            parts = basis @ rest
-            rest -= parts @ basis
+            parts = np.zeros(len(basis), np.float32)
+            for _ in range(2):  # Once would leave rounding, and the basis would drift from square.
+                more = basis @ rest
+                rest -= more @ basis
+                parts += more
             length = float(np.linalg.norm(rest))
             if length > self._slack:
                 self._vectors[self.n_vectors] = rest / length
