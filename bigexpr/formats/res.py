@@ -27,7 +27,8 @@ def res_grid(head: Head) -> Grid:
         )
     headings[3::2] = ["call"] * len(values)
     roles = Roles(1, [], values, skipped=[0, *range(3, len(headings), 2)])
-    layout = Layout(cells.Dialect("\t"), headings, roles, 3)
+    numbers = (row[at] for row in rows for at in values)
+    layout = Layout(cells.find_dialect("\t", numbers, head.name), headings, roles, 3)
     declared = int(head.lines[2].strip()[:18])
     return TextGrid.of(
         head, layout, rows, how="RES", declared_rows=declared, samples_are_rows=False

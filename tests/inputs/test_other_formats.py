@@ -283,6 +283,8 @@ def test_res_with_descriptions_of_samples_and_fractions(read):
     text = top + "a, b (c)\tX1_at\t2.5\tP\t-0.5\tA\nd\tX2_at\t3\tM\t40\tP\n"
     expected = pd.DataFrame({"ALL 1": [2.5, 3], "AML 2": [-0.5, 40]}, ["X1_at", "X2_at"])
     assert_counts(read(gzip.compress(text.encode())), expected)
+    grouped = text.replace("2.5", "2.510").replace("-0.5", "-5")
+    assert read(grouped).values.tolist() == [[2510, -5], [3, 40]]
 
 
 RES = "Description\tAccession\t1\t\t2\t\t3\t\r\n\t\t\t\r\n2\r\n"
