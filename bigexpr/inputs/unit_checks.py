@@ -7,6 +7,7 @@ from bigexpr.inputs.unit_inference import (
     FEW_GENES,
     HIGHEST_LOG,
     MANY_GENES,
+    WHOLE_ARRAY,
     Evidence,
     are_intensities,
     evident_unit,
@@ -16,7 +17,7 @@ from bigexpr.inputs.unit_inference import (
 )
 from bigexpr.store.unit import Unit
 
-_TRANSCRIPTOME, _WHOLE_ARRAY = 10_000, 5000
+_TRANSCRIPTOME = 10_000
 
 
 def check_declared(values: np.ndarray, unit: Unit) -> None:
@@ -84,7 +85,7 @@ def suspicion(unit: Unit, evidence: Evidence) -> str | None:
             low = np.median(evidence.totals(unit)) < 2e5 and np.median(as_ln) < 2e6
         if low:
             return f"they are too small for so many genes, like ln-{unit.base} or log10-{unit.base}"
-    if unit.is_log and evidence.n_genes >= _WHOLE_ARRAY and _is_saturated(evidence, unit):
+    if unit.is_log and evidence.n_genes >= WHOLE_ARRAY and _is_saturated(evidence, unit):
         return "no gene stands far above the rest, as on an array (normalized)"
     return None
 

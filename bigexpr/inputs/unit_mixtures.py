@@ -9,6 +9,7 @@ from bigexpr.inputs.unit_inference import (
     FEW_GENES,
     HIGHEST_LOG,
     MANY_GENES,
+    WHOLE_ARRAY,
     Evidence,
     probed_samples,
     share_whole,
@@ -64,10 +65,13 @@ def _compare(values: np.ndarray, names: pd.Index, name: str) -> None:
     million = sum_to_a_million(np.nansum(values, axis=1)) & (whole < 0.5)
     peaks = np.fmax.reduce(values, axis=1)
     middles = np.array([np.median(row[np.abs(row) > 0]) for row in values])
-    logged = (peaks <= HIGHEST_LOG) & (whole < 0.5) & (middles > peaks / 8)
+    # In a panel, a sample may just have none of its genes switched on.
+    many = values.shape[1] >= WHOLE_ARRAY
+    logged = (peaks <= HIGHEST_LOG) & (whole < 0.5) & (many | (middles > peaks / 8))
+    linear = (peaks > 1000) & (many | (middles > 4))
     splits = [
         (million, whole > 0.7, "sum to a million", "are counts"),
-        (logged, (peaks > 1000) & (middles > 4), "look like logarithms", "reach the thousands"),
+        (logged, linear, "look like logarithms", "reach the thousands"),
     ]
     # One size factor may be 1. Old arrays are whole too, with the odd one left unrounded.
     counts = (whole == 1) & (peaks > 100) & ~(values < 0).any(axis=1)

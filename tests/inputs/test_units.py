@@ -183,6 +183,13 @@ def test_a_matrix_pasted_from_two_units_is_refused(other, declared):
         load(np.vstack([(COUNTS + (COUNTS > 0) * 4)[:10], other[10:]]), unit=declared)
 
 
+def test_logged_tpm_is_found_among_tpm_where_most_genes_are_faint():
+    values = np.tile(TPM, 2) / 20
+    values[1] = np.log2(values[1] + 1)
+    with pytest.raises(InputError, match="'s1' look like logarithms"):
+        load(values, unit="fpkm")
+
+
 def test_an_unrounded_array_among_rounded_ones_is_no_second_unit():
     values = (ARRAY * 100 - 600).round()
     values[5] += 0.3
