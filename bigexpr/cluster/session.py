@@ -94,6 +94,7 @@ def require_memory(needed: int, job: str, way_out: str) -> None:
     needed, allowed = OVERHEAD_BYTES + needed, resources().memory
     if needed > allowed:
         more = "Raise --memory" if needed <= machine.memory() else "Use a machine with more memory"
+        needed += -needed % (10**8 if needed >= 10**9 else 10**6)  # up, so that the figure will do
         raise InputError(
             f"{job} needs about {_size(needed)}, and --memory is {_size(allowed)}. "
             f"{more}, or {way_out}."

@@ -104,8 +104,6 @@ def _bytes_needed(entrants: Entrants, split: Split) -> tuple[int, int]:
     matrix, prepared = entrants.cohort.matrix, dict(entrants.prepared.values())
     held = matrix.values.nbytes * matrix.in_memory
     each = 0
-    if len(entrants.prepared) < len(entrants.recipes):
-        each = _COPIES_IN_A_FIT * min(matrix.values.nbytes, loadable_bytes())
     for cohort in prepared:
         workflows = [entrants.recipes[at].learner for at in entrants.prepared]
         drawn = training_set(split.training(cohort), 0)
@@ -114,6 +112,13 @@ def _bytes_needed(entrants: Entrants, split: Split) -> tuple[int, int]:
             each + more + 2 * cohort.features.nbytes,
             held + cohort.features.nbytes + in_turn,
         )
+    if len(entrants.prepared) < len(entrants.recipes):
+        # A fit's copies grow with the limit, to half of it. Count them as under a limit that is
+        # enough, or the one that a refusal names would be refused too.
+        enough = max(cluster.resources().memory, 2 * (cluster.OVERHEAD_BYTES + each + held))
+        size, most = matrix.values.nbytes, loadable_bytes(enough)
+        each += _COPIES_IN_A_FIT * min(size, most)
+        held += size * (size <= most and not matrix.in_memory)
     return each, held
 
 

@@ -170,7 +170,8 @@ class Matrix:
         return replace(self, values=read_all(self.source, on_workers=not self.in_memory))
 
     def loaded_if_small(self) -> "Matrix":
-        return self.load() if self.in_memory or self.values.nbytes <= loadable_bytes() else self
+        most = loadable_bytes(cluster.resources().memory)
+        return self.load() if self.in_memory or self.values.nbytes <= most else self
 
     def _like(self, source: Source) -> Any:
         return values_of(source, self.in_memory)
@@ -180,8 +181,8 @@ class Matrix:
         return with_progress(run(task, items, *shared), len(items), description)
 
 
-def loadable_bytes() -> int:
-    return min(_MOST_LOADED_BYTES, int(_MOST_LOADED_SHARE_OF_MEMORY * cluster.resources().memory))
+def loadable_bytes(memory: int) -> int:
+    return min(_MOST_LOADED_BYTES, int(_MOST_LOADED_SHARE_OF_MEMORY * memory))
 
 
 def band_bytes() -> int:

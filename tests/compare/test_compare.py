@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -255,3 +256,12 @@ def test_a_perfect_score_on_few_donors_is_not_taken_for_certain(metric):
     expected = found.comparison.corrected
     assert (expected.value, expected.high) == pytest.approx((1, 1))
     assert expected.low < 0.9
+
+
+def test_the_memory_that_a_refusal_names_is_enough(tmp_path):
+    bigexpr.convert(simulate_matrix(300, 60_000, signal=3), tmp_path / "store")
+    asked = {"grid": ["ranks", SVM], "reps": 2, "min_expression": 12}
+    with pytest.raises(InputError, match="needs about") as refusal:
+        bigexpr.compare(tmp_path / "store", "label", memory="450MB", **asked)
+    named = re.findall(r"about (.+?B)", str(refusal.value))[0]
+    assert len(bigexpr.compare(tmp_path / "store", "label", memory=named, **asked).ranking) == 2
