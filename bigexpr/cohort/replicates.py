@@ -34,7 +34,7 @@ def check_samples(matrix: Matrix, donors: np.ndarray) -> tuple[np.ndarray, np.nd
     specimens = _specimens(sketches, usable, matrix.unit, are_replicates)
     sizes = np.bincount(specimens)[specimens]
     crowd = np.flatnonzero((sizes >= _CROWD) & (sizes > _CROWD_SHARE * len(usable)))
-    if len(crowd):
+    if 2 * len(crowd) > len(usable):
         # A simulation with no variation between people looks so, and would be left no donors.
         copies = _specimens(sketches, crowd, matrix.unit, are_copies)[crowd]
         if len(set(copies)) > len(set(specimens[crowd])):

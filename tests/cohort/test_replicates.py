@@ -99,6 +99,11 @@ def test_a_simulation_without_people_keeps_its_samples_apart_but_for_copies():
     assert "simulated people" in said.warnings[0]
 
 
+def test_a_specimen_that_is_repeated_often_among_people_is_one_donor():
+    counts = np.random.default_rng(6).poisson(COUNTS[0], (15, 3000))
+    assert linked(np.vstack([counts, COUNTS[1:31]])) == [0] * 15 + list(range(1, 31))
+
+
 def test_known_donors_are_joined_and_unusable_samples_named():
     values = np.vstack([COUNTS[:4], COUNTS[0], np.zeros((2, 3000))])
     with journal.recording() as said:
