@@ -3,6 +3,10 @@
 Each run trains on a new small cohort with `train`'s defaults. Run N always draws the same one.
 """
 
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+
 import click
 import numpy as np
 import pandas as pd
@@ -71,10 +75,11 @@ def one_run(case, recipe, number):
 @click.option("--recipe", default="auto")
 def main(cases, runs, recipe):
     """Print each case's means as Markdown."""
-    means = {
-        case: pd.DataFrame([one_run(case, recipe, number) for number in range(runs)]).mean()
-        for case in cases or CASES
-    }
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        means = {
+            case: pd.DataFrame(pool.map(partial(one_run, case, recipe), range(runs))).mean()
+            for case in cases or CASES
+        }
     print_table(pd.DataFrame(means).T)
 
 
