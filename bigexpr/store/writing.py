@@ -28,7 +28,7 @@ def write_values(matrix: Matrix, folder: str) -> Chunks:
     chunks = Chunks(folder, source.shape, chunk, source.dtype)
     if not matrix.in_memory:
         cluster.require_shared(folder)
-    run = cluster.map_threads if matrix.in_memory else cluster.map_tasks
+    run = cluster.map_threads if matrix.in_memory else cluster.map_dask
     starts = range(0, matrix.n_samples, chunks.block_samples)
     list(with_progress(run(_copy_block, starts, source, chunks), len(starts), "Writing"))
     return chunks
