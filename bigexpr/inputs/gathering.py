@@ -83,9 +83,11 @@ def read_inputs(data: Any, reading: Reading, sheets: Sequence[Table], room: Room
     sheet = _as_one(sheets)
     parts = []
     with briefly(len(placed) - len(singles)):
+        grids = [_settled(item, reading, sheet, room) for item in opened if isinstance(item, Grid)]
+        parsed = ingest(grids, room)
         for place, item in placed:
             if not isinstance(item, sample_files.SampleFile):
-                part = item if isinstance(item, Part) else _parse(item, reading, sheet, room)
+                part = parsed.pop(0) if isinstance(item, Grid) else _unparsed(item, reading)
                 parts.append(Input(part, frozenset([place]), len(part.samples) > 1))
     if singles:
         part = sample_files.join_sample_files([item for _, item in singles])
@@ -162,10 +164,15 @@ def _open(item: Any, column: str | None) -> Any:
     )
 
 
-def _parse(opened: Grid | Archs4, reading: Reading, sheet: Table | None, room: Room) -> Part:
-    if isinstance(opened, Archs4):
-        narrowed = reading.where is not None or reading.keep is not None
-        return compendium_part(opened.location, reading.named, narrowed)
+def _unparsed(opened: Part | Archs4, reading: Reading) -> Part:
+    if isinstance(opened, Part):
+        return opened
+    narrowed = reading.where is not None or reading.keep is not None
+    return compendium_part(opened.location, reading.named, narrowed)
+
+
+def _settled(opened: Grid, reading: Reading, sheet: Table | None, room: Room) -> tuple[Grid, bool]:
+    """The grid with its columns decided, and whether its samples are rows."""
     cells = sheet.cells if sheet else None
     grid, by_rows = settle(opened, reading.transpose, reading.column, cells, reading.named)
     if sheet and room.direct and not by_rows and grid.n_rows * len(grid.columns) > _SLOW_VALUES:
@@ -173,4 +180,4 @@ def _parse(opened: Grid | Archs4, reading: Reading, sheet: Table | None, room: R
             join_sheet(
                 grid.columns, fitted(sheet, grid.columns.index, pd.Index([])).cells, sheet.name
             )
-    return ingest(grid, by_rows, room)
+    return grid, by_rows

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import weakref
 from collections import deque
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,6 +26,7 @@ from bigexpr.store.part import Part
 from bigexpr.store.unit import Unit
 
 IN_MEMORY_BYTES = 2**30
+_SMALL_BYTES = 2**26
 _MONTH = "(jan|feb|mar|apr|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"\d\d?[-./ ]{_MONTH}([-./ ]\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{{4}}",
@@ -81,21 +83,34 @@ class Room:
             remove_folder(folder)
 
 
-def ingest(grid: Grid, samples_are_rows: bool, room: Room) -> Part:
-    """Parse all of a grid, and say how it was read."""
-    most = np.inf if grid.in_memory else 0 if room.direct else room.memory
-    values: Any
-    held = None
-    if grid.n_rows * len(grid.columns) * 4 <= most:
-        held = read_into_memory(grid, samples_are_rows, most)
-    if held is not None:
-        values, findings = held
-        room.memory -= values.nbytes
-    else:
-        folder, owner = room.next_folder()
-        chunks, findings = write_grid(grid, samples_are_rows, folder)
-        chunks.owner = owner
-        values = chunks
+def ingest(grids: Sequence[tuple[Grid, bool]], room: Room) -> list[Part]:
+    """Parse all of each grid, given whether its samples are rows, and say how it was read."""
+
+    def read(item: tuple[Grid, bool]) -> tuple[np.ndarray, Findings] | None:
+        grid, samples_are_rows = item
+        most = np.inf if grid.in_memory else 0 if room.direct else room.memory
+        fits = grid.n_rows * len(grid.columns) * 4 <= most
+        return read_into_memory(grid, samples_are_rows, most) if fits else None
+
+    # A small file is too short to share between threads, so several are parsed at once.
+    sizes = [8 * grid.n_rows * len(grid.columns) for grid, _ in grids]
+    together = len(grids) > 2 and max(sizes) <= _SMALL_BYTES and sum(sizes) <= room.memory
+    results = (cluster.map_threads if together else map)(read, grids)
+    parts = []
+    for (grid, samples_are_rows), held in zip(grids, results, strict=True):
+        values: Any
+        if held is not None:
+            values, findings = held
+            room.memory -= values.nbytes
+        else:
+            folder, owner = room.next_folder()
+            values, findings = write_grid(grid, samples_are_rows, folder)
+            values.owner = owner
+        parts.append(_part(grid, samples_are_rows, values, findings))
+    return parts
+
+
+def _part(grid: Grid, samples_are_rows: bool, values: Any, findings: Findings) -> Part:
     grid.check_points(findings)
     rows = grid.all_rows(findings)
     genes, samples = (grid.columns, rows) if samples_are_rows else (rows, grid.columns)

@@ -9,15 +9,16 @@ import pandas as pd
 from bigexpr import journal
 from bigexpr.errors import InputError, examples
 from bigexpr.inputs.gene_ids import GeneIds
-from bigexpr.inputs.gene_matching import ids_agree
+from bigexpr.inputs.gene_matching import Links, ids_agree
 from bigexpr.inputs.gene_names import ALIASES, annotated
 from bigexpr.inputs.joining import require_shared, side_by_side
 from bigexpr.inputs.probes import (
     ONE_PLATFORM,
     by_gene,
+    for_each_list,
     gene_runs,
     joined_aliases,
-    line_up,
+    linked,
     one_platform,
 )
 from bigexpr.inputs.sheets import FIRST_SOURCE
@@ -53,9 +54,13 @@ def meet(
             matrices = _comparable(matrices)
         genes = matrices[deciding[0]].genes if onto is None else onto
         wanted, lined = GeneIds(annotated(genes) if onto is None else onto), []
-        for at, matrix in enumerate(matrices):
-            same = onto is None and _same_genes(genes, matrix.genes)
-            lined.append((matrix, np.arange(len(genes))) if same else line_up(wanted, matrix))
+
+        def link(own: pd.DataFrame) -> Links | None:
+            return None if onto is None and _same_genes(genes, own) else Links(wanted, own)
+
+        for at, links in enumerate(for_each_list(link, matrices)):
+            matrix = matrices[at]
+            lined.append(linked(matrix, links) if links else (matrix, np.arange(len(genes))))
             pair = names[at], names[deciding[0]] if onto is None else "the model"
             require_shared(int((lined[-1][1] >= 0).sum()), (matrix.genes, genes), pair)
         matrices, rows = [matrix for matrix, _ in lined], [own for _, own in lined]
@@ -96,7 +101,7 @@ def measured_by_all(matrix: Matrix) -> Matrix:
     if kept.sum() < ONE_PLATFORM * measured.sum(axis=1).min():
         runs, _ = gene_runs(matrix.genes)
         kept = np.array([measured[:, run].any(axis=1).all() for run in runs])
-        matrix = by_gene(matrix)
+        (matrix,) = by_gene(matrix)
     if not kept.any():
         raise InputError(
             f"No gene has values in all of {examples(cells.unique(), most=12)}."
@@ -130,7 +135,7 @@ def _comparable(matrices: Sequence[Matrix]) -> list[Matrix]:
     alike = one_platform([matrix.genes for matrix in matrices])
     if alike and all(matrix.genes.index.is_unique for matrix in matrices):
         return list(matrices)
-    return [by_gene(matrix) for matrix in matrices]
+    return list(by_gene(*matrices))
 
 
 def _with_all_names(

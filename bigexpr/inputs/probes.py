@@ -1,7 +1,8 @@
 """One row for each gene, made from its probes, transcripts or repeated rows in that sample."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,14 @@ import pandas as pd
 from bigexpr import journal
 from bigexpr.errors import InputError, examples
 from bigexpr.formats.grid import id_frame
-from bigexpr.inputs.gene_ids import GeneIds
+from bigexpr.inputs.gene_ids import GeneIds, filled
 from bigexpr.inputs.gene_matching import Links, ids_agree
 from bigexpr.inputs.gene_names import ALIASES, annotated
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import from_linear, to_linear
 from bigexpr.store.unit import Unit
+
+T = TypeVar("T")
 
 ONE_PLATFORM = 0.9
 
@@ -25,23 +28,37 @@ def line_up(wanted: pd.DataFrame | GeneIds, offered: Matrix) -> tuple[Matrix, np
     Where a gene is found in several rows, a row that merges them is added at the end. Several
     wanted probes of one gene may get the same row.
     """
-    links = Links(wanted, offered.genes)
+    return linked(offered, Links(wanted, offered.genes))
+
+
+def linked(offered: Matrix, links: Links) -> tuple[Matrix, np.ndarray]:
+    """As `line_up`, by links that were found for these genes."""
     groups = {rows: at for at, rows in enumerate(dict.fromkeys(links.groups.values()))}
     if not groups:
         return offered, links.rows
+    places = links.rows.copy()
     for gene, rows in links.groups.items():
-        links.rows[gene] = offered.n_genes + groups[rows]
+        places[gene] = offered.n_genes + groups[rows]
     ids = {rows: links.wanted_ids[gene] for gene, rows in links.groups.items()}
     journal.changed("gene", ids.values(), _how_merged(offered.unit))
     added = offered.genes.iloc[[rows[0] for rows in groups]].set_axis(list(ids.values()))
     runs = [*((row,) for row in range(offered.n_genes)), *groups]
-    return merged(offered, runs, pd.concat([offered.genes, added])), links.rows
+    return merged(offered, runs, pd.concat([offered.genes, added])), places
+
+
+def for_each_list(work: Callable[[pd.DataFrame], T], matrices: Sequence[Matrix]) -> Iterator[T]:
+    """`work(genes)` for each matrix. Studies of one platform have one list, and share the work."""
+    done: list[tuple[pd.DataFrame, T]] = []
+    for genes in (matrix.genes for matrix in matrices):
+        if not (known := [result for other, result in done if other.equals(genes)]):
+            done.append((genes, work(genes)))
+        yield known[0] if known else done[-1][1]
 
 
 def shared_genes(matrix: Matrix, other_genes: pd.DataFrame) -> Matrix:
     """The genes of `matrix` that other data have too; probes stay only if it has the same ones."""
     if not one_platform([matrix.genes, other_genes], share=0.5):
-        matrix = by_gene(matrix)
+        (matrix,) = by_gene(matrix)
     shared = Links(matrix.genes, other_genes).rows >= 0
     if not shared.any():
         raise InputError(
@@ -55,31 +72,39 @@ def shared_genes(matrix: Matrix, other_genes: pd.DataFrame) -> Matrix:
 def one_platform(lists: Sequence[pd.DataFrame], share: float = ONE_PLATFORM) -> bool:
     """Whether nearly all ids of the shortest list are in every other, and mean the same there."""
     first, *others = map(GeneIds, lists)
-    keys = [
-        {stable or id_ for stable, id_ in zip(own.stable, own.ids, strict=True)}
-        for own in (first, *others)
-    ]
-    enough = len(set.intersection(*keys)) >= share * min(map(len, keys))
-    return enough and all(ids_agree(first, other) for other in others)
+    shared, needed = _keys(first), share * min(len(genes.index.unique()) for genes in lists)
+    for other in others:
+        shared &= _keys(other)
+        if len(shared) < needed or not ids_agree(first, other):
+            return False
+    return True
 
 
-def by_gene(matrix: Matrix) -> Matrix:
-    """With the rows of each gene merged, under its symbol. Other rows stay as they are."""
-    if not _may_repeat(matrix.genes):
-        return matrix
-    runs, genes = gene_runs(matrix.genes)
-    if len(runs) == matrix.n_genes:
-        return matrix
-    several = np.array([len(run) > 1 for run in runs])
-    journal.changed("gene", genes.index[several], _how_merged(matrix.unit))
-    return merged(matrix, runs, genes)
+def _keys(genes: GeneIds) -> set[str]:
+    return set(filled(genes.stable, genes.ids))
+
+
+def by_gene(*matrices: Matrix) -> Iterator[Matrix]:
+    """Each with the rows of each gene merged, under its symbol. Other rows stay as they are."""
+    plans = for_each_list(lambda genes: _may_repeat(genes) and gene_runs(genes), matrices)
+    for matrix, plan in zip(matrices, plans, strict=True):
+        if not plan or len(plan[0]) == matrix.n_genes:
+            yield matrix
+            continue
+        runs, genes = plan
+        several = np.array([len(run) > 1 for run in runs])
+        journal.changed("gene", genes.index[several], _how_merged(matrix.unit))
+        yield merged(matrix, runs, genes)
 
 
 def _may_repeat(genes: pd.DataFrame) -> bool:
     """Whether any key is in two rows. That is quicker to see than what the genes are."""
+    if len(genes.columns) or not genes.index.is_unique:
+        return True
     own = GeneIds(genes)
-    keys = (list(filter(None, cells)) for cells in (own.ids, own.symbols, own.entrez, own.ensembl))
-    return not genes.columns.empty or any(len(set(cells)) < len(cells) for cells in keys)
+    keys = (own.symbols, own.entrez, own.ensembl) if own.are_compound else ()
+    named = (list(filter(None, cells)) for cells in keys)
+    return any(len(set(cells)) < len(cells) for cells in named)
 
 
 def gene_runs(genes: pd.DataFrame) -> tuple[list[list[int]], pd.DataFrame]:

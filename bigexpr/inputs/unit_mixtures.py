@@ -64,11 +64,10 @@ def _compare(values: np.ndarray, names: pd.Index, name: str) -> None:
     whole = np.array([share_whole(row[row > 0]) for row in values])
     million = sum_to_a_million(np.nansum(values, axis=1)) & (whole < 0.5)
     peaks = np.fmax.reduce(values, axis=1)
-    middles = np.array([np.median(row[np.abs(row) > 0]) for row in values])
-    # In a panel, a sample may just have none of its genes switched on.
-    many = values.shape[1] >= WHOLE_ARRAY
-    logged = (peaks <= HIGHEST_LOG) & (whole < 0.5) & (many | (middles > peaks / 8))
-    linear = (peaks > 1000) & (many | (middles > 4))
+    logged, linear = (peaks <= HIGHEST_LOG) & (whole < 0.5), peaks > 1000
+    if values.shape[1] < WHOLE_ARRAY:  # A sample may just have none of these genes switched on.
+        middles = np.array([np.median(row[np.abs(row) > 0]) for row in values])
+        logged, linear = logged & (middles > peaks / 8), linear & (middles > 4)
     splits = [
         (million, whole > 0.7, "sum to a million", "are counts"),
         (logged, linear, "look like logarithms", "reach the thousands"),
