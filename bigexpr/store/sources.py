@@ -83,7 +83,10 @@ def source_of(values: Any) -> Source:
         return values
     if isinstance(values, np.ndarray):
         return InMemory(values)
-    return Computed(values)
+    # An array from `to_dask` keeps its name until it is changed, and this layer until persisted.
+    key = f"original-{values.name}"
+    made_from = getattr(values.dask, "layers", {}).get(key, {}).get(key)
+    return made_from if isinstance(made_from, Source) else Computed(values)
 
 
 def _positions(key: Any, length: int) -> np.ndarray:

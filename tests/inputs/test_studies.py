@@ -195,6 +195,22 @@ def test_probes_are_averaged_across_platforms(platforms, stored, tmp_path):
     np.testing.assert_allclose(joined.sort_index(), means[0].join(means[1], how="inner"), rtol=1e-6)
 
 
+def test_studies_of_one_platform_keep_their_own_values(platforms):
+    data, tables, means = platforms
+    again = array(list("12345"), "ef", 2)
+    reading = Reading(genes=[*tables, tables[1]], unit="normalized")
+    joined = table(load_matrix([*data, again], reading))
+    expected = pd.concat([*means, again.groupby(tables[1]["symbol"].to_numpy()).mean()], axis=1)
+    np.testing.assert_allclose(joined.sort_index(), expected.dropna(), rtol=1e-6)
+
+
+def test_the_bad_one_of_many_small_inputs_is_named(save, write):
+    data = [save(counts(GENES, [f"a{n}", f"b{n}"], n), f"{n}.csv") for n in range(5)]
+    text = counts(GENES, "xy").to_csv() + "last,1\n"
+    with pytest.raises(InputError, match=r"bad\.csv, line 302"):
+        load_matrix([*data[:3], write(text, "bad.csv"), *data[3:]])
+
+
 def test_a_models_probes_find_their_genes_on_another_platform(platforms):
     data, tables, means = platforms
     ours, theirs = (

@@ -17,6 +17,7 @@ from bigexpr import InputError, cluster
 from bigexpr.steps.normalization import fit_normalization, normalized_matrix
 from bigexpr.store import chunks, sources
 from bigexpr.store.reading import open_store
+from bigexpr.store.sources import source_of
 from bigexpr.store.writing import write_store
 from tests import cohorts
 
@@ -155,6 +156,22 @@ def test_dask_schedules_every_pass_over_a_store(store, tmp_path, monkeypatch):
     every_pass(open_store(store))
     write_store(open_store(store), tmp_path / "copy")
     assert set(by_dask) == {True}
+
+
+def test_an_opened_store_is_read_directly_until_its_values_change(store):
+    dataset = bigexpr.open(store)
+    assert isinstance(source_of(dataset.assign(other=1)["expression"].data), chunks.Chunks)
+
+    values, edited = dataset["expression"].to_numpy(), dataset["expression"].data.copy()
+    edited[:, 0] = 7
+    for array, expected in [
+        (edited, np.where(np.arange(values.shape[1]), values, 7)),
+        (dataset["expression"].data[:, ::-1], values[:, ::-1]),
+        (dataset["expression"].data.persist(), values),
+    ]:
+        source = source_of(array)
+        assert not isinstance(source, chunks.Chunks)
+        np.testing.assert_array_equal(source.read(np.arange(values.shape[1])).T, expected)
 
 
 def test_some_genes_of_a_normalised_store_need_only_their_own_chunks(store, monkeypatch):
