@@ -95,7 +95,7 @@ def ingest(grids: Sequence[tuple[Grid, bool]], room: Room) -> list[Part]:
     # A small file is too short to share between threads, so several are parsed at once.
     sizes = [8 * grid.n_rows * len(grid.columns) for grid, _ in grids]
     together = len(grids) > 2 and max(sizes) <= _SMALL_BYTES and sum(sizes) <= room.memory
-    results = (cluster.map_threads if together else map)(read, grids)
+    results = list(cluster.map_threads(read, grids)) if together else map(read, grids)
     parts = []
     for (grid, samples_are_rows), held in zip(grids, results, strict=True):
         values: Any
