@@ -72,16 +72,9 @@ def shared_genes(matrix: Matrix, other_genes: pd.DataFrame) -> Matrix:
 def one_platform(lists: Sequence[pd.DataFrame], share: float = ONE_PLATFORM) -> bool:
     """Whether nearly all ids of the shortest list are in every other, and mean the same there."""
     first, *others = map(GeneIds, lists)
-    shared, needed = _keys(first), share * min(len(genes.index.unique()) for genes in lists)
-    for other in others:
-        shared &= _keys(other)
-        if len(shared) < needed or not ids_agree(first, other):
-            return False
-    return True
-
-
-def _keys(genes: GeneIds) -> set[str]:
-    return set(filled(genes.stable, genes.ids))
+    keys = [set(filled(own.stable, own.ids)) for own in (first, *others)]
+    enough = len(set.intersection(*keys)) >= share * min(map(len, keys))
+    return enough and all(ids_agree(first, other) for other in others)
 
 
 def by_gene(*matrices: Matrix) -> Iterator[Matrix]:

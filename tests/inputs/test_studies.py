@@ -13,7 +13,7 @@ from bigexpr.inputs.gene_names import annotated
 from bigexpr.inputs.loading import Reading, load_matrix
 from bigexpr.inputs.meeting import whole_inputs
 from bigexpr.inputs.origins import short_names
-from bigexpr.inputs.probes import line_up, shared_genes
+from bigexpr.inputs.probes import line_up, one_platform, shared_genes
 from bigexpr.store.unit import Unit
 
 GENES = [f"gene{n}" for n in range(300)]
@@ -202,6 +202,11 @@ def test_studies_of_one_platform_keep_their_own_values(platforms):
     joined = table(load_matrix([*data, again], reading))
     expected = pd.concat([*means, again.groupby(tables[1]["symbol"].to_numpy()).mean()], axis=1)
     np.testing.assert_allclose(joined.sort_index(), expected.dropna(), rtol=1e-6)
+
+
+def test_equal_lists_are_one_platform_though_ids_differ_only_in_version():
+    genes = pd.DataFrame(index=[f"NM_{n:06}.{version}" for n in range(20) for version in (1, 2)])
+    assert one_platform([genes, genes.copy()])
 
 
 def test_the_bad_one_of_many_small_inputs_is_named(save, write):
