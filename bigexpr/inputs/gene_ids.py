@@ -1,7 +1,7 @@
 """What a gene's id and annotation say about it: its Ensembl id, Entrez id and symbol."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,6 @@ _GENCODE_SYMBOL = 5
 # Of a list of Entrez ids, about this share is in another; the rest are retired or not measured.
 _KNOWN_SHARE = 0.9
 _NEAR = 100
-_RUN = 128
 CLEAR_EVIDENCE = 5.0
 
 
@@ -52,13 +51,6 @@ def entrez_id(cell: str) -> str:
 def _is_compound(text: str) -> bool:
     # One pattern for all four would take many times as long over a whole list of ids.
     return "|" in text or "(" in text or ".." in text or bool(_ENSEMBL_START.search(text))
-
-
-def _compound_places(names: list[str]) -> Iterator[int]:
-    """Most lists have few or none, so whole runs are ruled out at once."""
-    for start in range(0, len(names), _RUN):
-        if _is_compound("\n".join(run := names[start : start + _RUN])):
-            yield from (at for at, name in enumerate(run, start) if _is_compound(name))
 
 
 def split_id(gene: str) -> tuple[str, str, str]:
@@ -103,7 +95,7 @@ class GeneIds:
     def _text(self) -> str:
         return "\n".join(self.ids)
 
-    @property
+    @cached_property
     def are_compound(self) -> bool:
         """Whether any id has more to it than one plain name."""
         return _is_compound(self._text)
@@ -116,10 +108,11 @@ class GeneIds:
     @cached_property
     def _spelled_out(self) -> list[list[str]]:
         """The ids' Ensembl ids, Entrez ids and symbols."""
-        ensembl, entrez = self._lone_ensembl.copy(), [""] * len(self.ids)
-        pairs = zip(self.ids, ensembl, strict=True)
-        symbols = ["" if lone or id_.isdigit() else id_ for id_, lone in pairs]
-        for row in _compound_places(symbols):
+        blank = [""] * len(self.ids)
+        if not self.are_compound:
+            return [blank, blank, ["" if id_.isdigit() else id_ for id_ in self.ids]]
+        ensembl, entrez, symbols = self._lone_ensembl.copy(), blank, blank.copy()
+        for row in (row for row, gene in enumerate(self._lone_ensembl) if not gene):
             ensembl[row], entrez[row], symbols[row] = split_id(self.ids[row])
         return [ensembl, entrez, symbols]
 

@@ -22,7 +22,7 @@ T = TypeVar("T")
 ONE_PLATFORM = 0.9
 
 
-def line_up(wanted: pd.DataFrame | GeneIds, offered: Matrix) -> tuple[Matrix, np.ndarray]:
+def line_up(wanted: pd.DataFrame, offered: Matrix) -> tuple[Matrix, np.ndarray]:
     """`offered`, and each wanted gene's row in it, or -1.
 
     Where a gene is found in several rows, a row that merges them is added at the end. Several

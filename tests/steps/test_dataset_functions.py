@@ -17,7 +17,6 @@ from bigexpr import InputError, cluster
 from bigexpr.steps.normalization import fit_normalization, normalized_matrix
 from bigexpr.store import chunks, sources
 from bigexpr.store.reading import open_store
-from bigexpr.store.sources import source_of
 from bigexpr.store.writing import write_store
 from tests import cohorts
 
@@ -160,7 +159,8 @@ def test_dask_schedules_every_pass_over_a_store(store, tmp_path, monkeypatch):
 
 def test_an_opened_store_is_read_directly_until_its_values_change(store):
     dataset = bigexpr.open(store)
-    assert isinstance(source_of(dataset.assign(other=1)["expression"].data), chunks.Chunks)
+    unchanged = dataset.assign(other=1)["expression"].data
+    assert isinstance(sources.source_of(unchanged), chunks.Chunks)
 
     values, edited = dataset["expression"].to_numpy(), dataset["expression"].data.copy()
     edited[:, 0] = 7
@@ -169,7 +169,7 @@ def test_an_opened_store_is_read_directly_until_its_values_change(store):
         (dataset["expression"].data[:, ::-1], values[:, ::-1]),
         (dataset["expression"].data.persist(), values),
     ]:
-        source = source_of(array)
+        source = sources.source_of(array)
         assert not isinstance(source, chunks.Chunks)
         np.testing.assert_array_equal(source.read(np.arange(values.shape[1])).T, expected)
 
