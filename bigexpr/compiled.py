@@ -6,27 +6,26 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 INNER_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "_nrt": False}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with exact IEEE arithmetic."""
     return _compiled(function)
 
 
-def vector_kernel(function: Function) -> Function:
+def vector_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with leave to reorder sums, so that they use SIMD. NaN and infinity still work."""
     return _compiled(function, fastmath={"reassoc", "contract"})
 
 
-def scanning_kernel(function: Function) -> Function:
+def scanning_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """As `kernel`, for small functions that are called for every cell, and make no arrays.
 
     They count no references, which would cost several times as much as their work.
@@ -34,7 +33,7 @@ def scanning_kernel(function: Function) -> Function:
     return _compiled(function, forceinline=True, _nrt=False)
 
 
-def inner_kernel(function: Function) -> Function:
+def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """As `vector_kernel`, for one that only kernels call and that makes no arrays.
 
     With no way in from Python and no references to count, it is quicker to compile.
@@ -42,7 +41,7 @@ def inner_kernel(function: Function) -> Function:
     return register_jitable(**INNER_OPTIONS)(function)
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", **options)
     if dispatcher is function:  # NUMBA_DISABLE_JIT
         return function

@@ -33,7 +33,7 @@ def save_tar(bench, counts, path):
     genes, file = counts.index.tolist(), path.with_suffix(".gz")
     with tarfile.open(path, "w") as archive:
         for sample in counts:
-            lines = map("{}\t{}\n".format, genes, counts[sample].tolist())
+            lines = map("{}\t{}\n".format, genes, counts[sample].tolist(), strict=True)
             file.write_bytes(igzip.compress("".join(lines).encode()))
             archive.add(file, f"{sample}.txt.gz")
     file.unlink()

@@ -62,7 +62,7 @@ class CompareResult(ReportedResult):
             [f"Means over {self.comparison.trials.draws}:", to_text(top, ranking.TOP), self.verdict]
         )
 
-    def _build_report(self) -> "Report":
+    def _build_report(self) -> Report:
         from bigexpr.report.compare import build
 
         return build(self.comparison)

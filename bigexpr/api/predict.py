@@ -54,7 +54,7 @@ class PredictResult(ReportedResult):
     def summary(self) -> str:
         return summaries.of_predictions(self._found)
 
-    def _build_report(self) -> "Report":
+    def _build_report(self) -> Report:
         from bigexpr.report.predict import build
 
         return build(self._found)
@@ -115,7 +115,7 @@ class Model:
         """Call each sample of a Dataset, DataFrame, AnnData or path. See `bigexpr.predict`."""
         return predict(self, data, **arguments)
 
-    def calibrate(self, data: Any, label: str | None = None, **arguments: Any) -> "CalibrateResult":
+    def calibrate(self, data: Any, label: str | None = None, **arguments: Any) -> CalibrateResult:
         """A model for the laboratory that these known samples are from. See `bigexpr.calibrate`."""
         from bigexpr.api.calibrate import calibrate
 

@@ -39,15 +39,15 @@ class ReportedResult(Result):
         """Without the report and its figures, which are made again on use."""
         return {name: held for name, held in vars(self).items() if name not in _DERIVED}
 
-    def _build_report(self) -> "Report":
+    def _build_report(self) -> Report:
         raise NotImplementedError
 
     @cached_property
-    def _report(self) -> "Report":
+    def _report(self) -> Report:
         return self._build_report()
 
     @cached_property
-    def figures(self) -> Mapping[str, "Figure"]:
+    def figures(self) -> Mapping[str, Figure]:
         """The report's figures by name, as matplotlib figures. Each is drawn on first use."""
         return _Figures(self._report)
 
@@ -80,11 +80,11 @@ class ReportedResult(Result):
 
 
 class _Figures(Mapping[str, "Figure"]):
-    def __init__(self, report: "Report") -> None:
+    def __init__(self, report: Report) -> None:
         self._charts = {figure.name: figure.chart for figure in report.figures}
         self._drawn: dict[str, Figure] = {}
 
-    def __getitem__(self, name: str) -> "Figure":
+    def __getitem__(self, name: str) -> Figure:
         from bigexpr.report.charts.mpl import to_figure
 
         if name not in self._drawn:

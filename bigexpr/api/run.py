@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from numbers import Integral
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,6 @@ from bigexpr.inputs.loading import Genes, Reading, load_matrix
 from bigexpr.locations import Location
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.unit import Unit
-
-R = TypeVar("R", bound=Result)
 
 
 class Options(TypedDict, total=False):
@@ -69,7 +67,7 @@ class Run:
             )
             return load_matrix(self.data, reading, unit_in_doubt, genes=genes)
 
-    def finish(self, result: R) -> R:
+    def finish[R: Result](self, result: R) -> R:
         """Save the result, if the caller named a folder."""
         if self.out is not None:
             result.save(self.out, self.options.get("overwrite", False))

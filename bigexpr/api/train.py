@@ -58,7 +58,7 @@ class TrainResult(ReportedResult):
     def summary(self) -> str:
         return summaries.of_training(self._training)
 
-    def _build_report(self) -> "Report":
+    def _build_report(self) -> Report:
         from bigexpr.report.train import build
 
         return build(self._training, self.run.journal.changes)

@@ -10,20 +10,19 @@ from contextvars import Context
 from copy import deepcopy
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from bigexpr import journal
 from bigexpr.cluster import blas, machine, session
 from bigexpr.cluster.session import Resources, resources
 from bigexpr.locations import reads
 
-T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS = 0.5
 _RESULT_BYTES_A_THREAD = 2**25
 _MOST_TASKS_A_THREAD = 16
 
 
-def map_threads(function: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
+def map_threads[T](function: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
     """Yield `function(item, *shared)` in order, from this process's threads.
 
     For data that are in memory already. Few tasks run ahead, so results do not pile up.
@@ -40,7 +39,7 @@ def map_threads(function: Callable[..., T], items: Iterable[Any], *shared: Any) 
         yield from _in_order(tasks, lambda: 2 * where.threads)
 
 
-def map_tasks(function: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
+def map_tasks[T](function: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
     """As `map_threads`, but on the Dask cluster if there is one. `shared` is sent to it once."""
     client = resources().client
     if client is None:
@@ -57,7 +56,7 @@ def map_tasks(function: Callable[..., T], items: Iterable[Any], *shared: Any) ->
     yield from _in_order(tasks, lambda: 4 * max(sum(client.nthreads().values()), 1))
 
 
-def map_dask(function: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
+def map_dask[T](function: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
     """As `map_tasks`, but Dask schedules the threads too. For passes over a store."""
     where, pending = resources(), iter(items)
     if where.client is not None:
@@ -131,7 +130,7 @@ def _thread_pool(where: Resources) -> Iterator[ThreadPoolExecutor]:
             pool.shutdown(cancel_futures=True)
 
 
-def _call(function: Callable[..., T], item: Any, shared: Sequence[Any]) -> T:
+def _call[T](function: Callable[..., T], item: Any, shared: Sequence[Any]) -> T:
     return function(item, *shared)
 
 

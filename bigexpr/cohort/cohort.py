@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,6 @@ import pandas as pd
 from bigexpr.outcomes.outcome import Outcome
 from bigexpr.stats.splits import donor_folds
 from bigexpr.store.matrix import Matrix
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +38,7 @@ class Cohort:
         donors: np.ndarray | None = None,
         studies: np.ndarray | None = None,
         covariates: pd.DataFrame | None = None,
-    ) -> "Cohort":
+    ) -> Cohort:
         """By default one study of unrelated samples, with no covariates."""
         n = matrix.n_samples
         return cls(
@@ -69,7 +67,7 @@ class Cohort:
         """(sample, gene) values, read into memory if they are not there."""
         return self.shared("features", lambda: self.matrix.load().values.T)
 
-    def take(self, positions: np.ndarray) -> "Cohort":
+    def take(self, positions: np.ndarray) -> Cohort:
         if np.array_equal(positions, np.arange(len(self))):
             return self
         return Cohort(
@@ -81,7 +79,7 @@ class Cohort:
             self.copies[positions],
         )
 
-    def on(self, matrix: Matrix) -> "Cohort":
+    def on(self, matrix: Matrix) -> Cohort:
         """The same samples with other values."""
         return replace(self, matrix=matrix)
 
@@ -89,7 +87,7 @@ class Cohort:
         """(sample,) fold numbers from 0: balanced by the outcome, and never parting a donor."""
         return donor_folds(self.outcome.strata, self.donors, n_folds, seed)
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Work that several learners need, done once."""
         if key not in self._shared:
             self._shared[key] = compute()

@@ -99,7 +99,7 @@ class Terms:
     fills: np.ndarray
 
     @classmethod
-    def fit(cls, covariates: pd.DataFrame) -> "Terms":
+    def fit(cls, covariates: pd.DataFrame) -> Terms:
         """Without the terms that are constant in these samples, or follow from earlier ones."""
         levels: dict[str, tuple[str, ...]] = {}
         terms: list[tuple[str, str, float]] = []

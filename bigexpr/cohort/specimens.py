@@ -34,7 +34,7 @@ class Sketches:
     values: np.ndarray
     ranks: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Sketches":
+    def take(self, rows: np.ndarray) -> Sketches:
         return Sketches(self.values[rows], self.ranks[rows])
 
     @property

@@ -21,7 +21,7 @@ _FOLDER = Path(__file__).with_name("all")
 _STUDY_CLASSES = ("ALL1/AF4", "BCR/ABL", "E2A/PBX1", "NEG")
 
 
-def load_all(b_cell: bool = False) -> "xarray.Dataset":
+def load_all(b_cell: bool = False) -> xarray.Dataset:
     """The cohort as `bigexpr.open` would give it, with its 21 covariates as coordinates.
 
     With `b_cell`, only the 94 B-cell samples whose mutation (`mol.biol`) is ALL1/AF4, BCR/ABL,
@@ -38,7 +38,9 @@ def all_matrix(b_cell: bool = False) -> Matrix:
         values = np.ascontiguousarray(packed["planes"].T).view("<f8")[..., 0]
         genes = pd.DataFrame(index=pd.Index(packed["probes"].astype(str), name="gene"))
     sheet = pd.read_csv(_FOLDER / "samples.tsv", sep="\t", dtype=str, keep_default_na=False)
-    matrix = Matrix(values.T, genes, sheet.set_index("sample"), Unit("normalized"))
+    matrix = Matrix(
+        values.T, genes, sheet.astype({"sample": object}).set_index("sample"), Unit("normalized")
+    )
     if not b_cell:
         return matrix
     wanted = sheet["BT"].str.startswith("B") & sheet["mol.biol"].isin(_STUDY_CLASSES)

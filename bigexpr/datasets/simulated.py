@@ -59,7 +59,7 @@ class CohortFiles:
     probemap: Path
 
     @classmethod
-    def within(cls, folder: Location) -> "CohortFiles":
+    def within(cls, folder: Location) -> CohortFiles:
         return cls(*(Path(folder, name) for name in ("matrix.tsv", "samples.tsv", "probemap.tsv")))
 
 

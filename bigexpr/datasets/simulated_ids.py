@@ -76,5 +76,7 @@ def invent_sheet(names: Sequence[str], n_tissues: int, rng: np.random.Generator)
         for label, study in zip(labels, studies, strict=True)
     ]
     columns = {"label": labels, "_primary_site": sites.tolist(), "_sample_type": types}
-    sheet = pd.DataFrame(columns | {"_study": studies}, index=pd.Index(distinct, name="sample"))
+    sheet = pd.DataFrame(
+        columns | {"_study": studies}, index=pd.Index(distinct, object, name="sample")
+    )
     return sheet.loc[list(names)]

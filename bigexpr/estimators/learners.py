@@ -148,5 +148,7 @@ class ClusterEnsemble(_Voter):
             one_from_each(self.labels_, positive_setting(self, "n_members"), training.seed)
         )
         fitted = map(learner.fit, on_gene_sets(training, gene_sets))
-        self.model_ = Ensemble(tuple(map(OnGenes, gene_sets, fitted)), training.n_classes)
+        self.model_ = Ensemble(
+            tuple(map(OnGenes, gene_sets, fitted, strict=True)), training.n_classes
+        )
         return self

@@ -136,7 +136,7 @@ class RecipeStep(TransformerMixin, _Adaptor):
         return frame
 
 
-def _has_classes(learner: "RecipeLearner") -> bool:
+def _has_classes(learner: RecipeLearner) -> bool:
     return learner.outcome == "classes"
 
 

@@ -98,7 +98,7 @@ class NonSpecificFilter(_ChunkedSelector):
     """
 
     def __init__(
-        self, low_variance: float = 0.5, entrez_ids: "Mapping[str, Any] | pd.Series | None" = None
+        self, low_variance: float = 0.5, entrez_ids: Mapping[str, Any] | pd.Series | None = None
     ) -> None:
         self.low_variance = low_variance
         self.entrez_ids = entrez_ids

@@ -55,7 +55,7 @@ class Entrants:
     preparation: tuple[str, ...] = ()
 
     @classmethod
-    def as_in_their_study(cls, recipes: Sequence[Recipe], cohort: Cohort) -> "Entrants":
+    def as_in_their_study(cls, recipes: Sequence[Recipe], cohort: Cohort) -> Entrants:
         """Classic workflows get their label-free steps fitted once, on all samples."""
         recipes, prepared = list(recipes), {}
         methods: list[str] = []

@@ -31,7 +31,7 @@ class Split:
     flagged: bool = True
 
     @classmethod
-    def holding_out(cls, tested: np.ndarray, donors: np.ndarray) -> "Split":
+    def holding_out(cls, tested: np.ndarray, donors: np.ndarray) -> Split:
         """A tested donor's other samples are on neither side."""
         return cls((~pd.Index(donors).isin(donors[tested])).astype(np.uint8), tested)
 
@@ -73,7 +73,7 @@ class Draws:
         """Those of the first repetition are flagged."""
         seeds = np.random.SeedSequence([seed, 2]).generate_state(len(self)).tolist()
         first = np.arange(len(self)) < self.folds
-        return list(map(Split, self.copies, self.tested, seeds, first.tolist()))
+        return list(map(Split, self.copies, self.tested, seeds, first.tolist(), strict=True))
 
     def __str__(self) -> str:
         if self.method == "bootstrap":
@@ -100,9 +100,8 @@ def make_draws(cohort: Cohort, method: str, reps: int, folds: int | None, seed: 
         return _bootstrap(donor_of, reps, seed)
     if method == "studies":
         return _studies(cohort, seed)
-    fewest = np.bincount(
-        cohort.outcome.groups[cohort.independent]
-    ).min()  # so that each has every class
+    # No more folds than the rarest class has members, so that each has every class.
+    fewest = int(np.bincount(cohort.outcome.groups[cohort.independent]).min())
     folds = int(max(min(defaults.FOLDS, fewest), 2) if folds is None else folds)
     if not 2 <= folds <= len(names):
         raise InputError(f"--folds must be from 2 to the {len(names)} donors, not {folds}.")

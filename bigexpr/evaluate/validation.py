@@ -117,7 +117,7 @@ class Validation:
     @classmethod
     def of(
         cls, cohort: Cohort, draws: Draws, held_out: Sequence[HeldOut], readout: Readout
-    ) -> "Validation":
+    ) -> Validation:
         parts = [
             (each.table, each.readout)
             for each in held_out

@@ -19,7 +19,7 @@ class AnnDataFileGrid(ArrayGrid):
 
     is_zarr: bool
 
-    def pieces(self) -> Generator[Piece, None, None]:
+    def pieces(self) -> Generator[Piece]:
         with _opened(self.location, self.is_zarr) as (root, io):
             stored = root[self.values]
             is_sparse = "matrix" in stored.attrs.get("encoding-type", "")

@@ -6,7 +6,7 @@ import shutil
 import tarfile
 import tempfile
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Self
 
 from bigexpr import journal, locations
 from bigexpr.errors import InputError
@@ -61,15 +61,16 @@ class _Entry(tarfile.TarInfo):
     """tarfile takes a missing or damaged header for the end, and reads any long name whole."""
 
     @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "_Entry":
-        if len(buf) < tarfile.BLOCKSIZE:
-            raise tarfile.ReadError("the archive has no end")
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
         try:
-            entry = super().frombuf(buf, encoding, errors)
-        except tarfile.HeaderError:
-            if any(buf):
-                raise tarfile.ReadError("a file's header is damaged") from None
+            return super().fromtarfile(archive)
+        except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
             raise
-        if not entry.isfile() and entry.size > 2**20:
+        except tarfile.HeaderError as error:
+            raise tarfile.ReadError(str(error)) from None
+
+    def _proc_member(self, archive: tarfile.TarFile) -> Self:
+        """tarfile's hook for subclasses, between a header and what follows it."""
+        if not self.isfile() and self.size > 2**20:
             raise tarfile.ReadError("a file's header is too long")
-        return entry
+        return super()._proc_member(archive)  # type: ignore[misc]

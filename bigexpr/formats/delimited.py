@@ -86,7 +86,7 @@ class TextGrid(Grid):
             **facts | more,
         )
 
-    def pieces(self) -> Generator[Piece, None, None]:
+    def pieces(self) -> Generator[Piece]:
         with open_content(self.location, self.held) as content:
             content.stream.read(self.body.start - content.stream.tell())
             blocks, parse = self._blocks(content.stream), self._parsing()

@@ -27,7 +27,7 @@ def gct_grid(head: Head) -> Grid:
         first_line, width = filled[3 + n_described], 1 + n_labels + n_samples
         if min(n_samples - 1, n_labels, n_described) < 0:
             raise ValueError
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise InputError(f"{head.name}, line 2: not the sizes of this GCT file.") from None
     headings, rows = table[2], table[3 + n_described :]
     if len(headings) < width or any(headings[width:]):

@@ -39,7 +39,7 @@ class Findings:
     @classmethod
     def of(
         cls, values: np.ndarray, narrow: bool, labels: bytes = b"", left_out: Sequence[bytes] = ()
-    ) -> "Findings":
+    ) -> Findings:
         lowest, highest, n_missing = values.min(initial=np.inf), values.max(initial=-np.inf), 0
         if np.isnan(lowest):
             lowest = np.fmin.reduce(values, axis=None, initial=np.inf)
@@ -50,7 +50,7 @@ class Findings:
         )
 
     @classmethod
-    def total(cls, parts: Sequence["Findings"]) -> "Findings":
+    def total(cls, parts: Sequence[Findings]) -> Findings:
         points = [part.points for part in parts]
         return cls(
             sum(part.n_rows for part in parts),
@@ -91,7 +91,7 @@ class Columns:
     headings: list[str]
     roles: Roles
     numbers: Callable[[list[int]], np.ndarray]
-    grid: Callable[[Roles], "Grid"]
+    grid: Callable[[Roles], Grid]
     measures: list[str] = field(default_factory=list)
 
 
@@ -137,7 +137,7 @@ class Grid:
     def in_memory(self) -> bool:
         return not self.location
 
-    def pieces(self) -> Generator[Piece, None, None]:
+    def pieces(self) -> Generator[Piece]:
         raise NotImplementedError
 
     def all_rows(self, findings: Findings) -> pd.DataFrame:
@@ -176,10 +176,10 @@ class ArrayGrid(Grid):
 
     values: Any
 
-    def pieces(self) -> Generator[Piece, None, None]:
+    def pieces(self) -> Generator[Piece]:
         return self._pieces_of(self.values)
 
-    def _pieces_of(self, values: Any) -> Generator[Piece, None, None]:
+    def _pieces_of(self, values: Any) -> Generator[Piece]:
         for span in self._row_spans():
             rows = values[span]
             yield self._piece(
@@ -194,7 +194,7 @@ class ReadGrid(Grid):
     values: np.ndarray
     findings: Findings
 
-    def pieces(self) -> Generator[Piece, None, None]:
+    def pieces(self) -> Generator[Piece]:
         yield Piece(self.values, self.findings)
 
 

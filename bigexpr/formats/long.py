@@ -44,7 +44,7 @@ class _Labels:
             self.parts = [np.concatenate(self.parts)]
         return self.parts[0]
 
-    def cells_by(self, key: "_Labels") -> np.ndarray | None:
+    def cells_by(self, key: _Labels) -> np.ndarray | None:
         """The one cell that goes with each of the key's, if there is only one."""
         codes = np.zeros(len(key.known), np.int32)
         codes[key.codes] = self.codes

@@ -109,10 +109,10 @@ class ParquetGrid(Grid):
     parts: _Parts
     positions: list[int]
 
-    def pieces(self) -> Generator[Piece, None, None]:
+    def pieces(self) -> Generator[Piece]:
         for span in self._row_spans():
             blocks = [
-                np.stack(list(map(self._numbers, table.columns, table.column_names)))
+                np.stack(list(map(self._numbers, table.columns, table.column_names, strict=True)))
                 for table in self.parts.read(self.positions[span])
             ]
             yield self._piece(blocks[0] if len(blocks) == 1 else np.hstack(blocks), span)

@@ -117,7 +117,7 @@ def sample_name(location: str) -> str:
 class LociGrid(TextGrid):
     """StringTie and Cufflinks give a gene a row for each locus, in no set order. Sum them."""
 
-    def pieces(self) -> Generator[Piece, None, None]:
+    def pieces(self) -> Generator[Piece]:
         values, found = whole_of(super().pieces())
         rows = np.array(found.labels.split(b"\n")[:-1], object).reshape(len(values), -1)
         ids = rows[:, self.parser.id_label]
@@ -137,7 +137,7 @@ class StarGrid(TextGrid):
 
     strand: int | None
 
-    def pieces(self) -> Generator[Piece, None, None]:
+    def pieces(self) -> Generator[Piece]:
         counts, found = whole_of(super().pieces())
         strand = self.strand
         if strand is None:

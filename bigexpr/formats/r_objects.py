@@ -90,7 +90,7 @@ class _Parser(ParserXDR):
         return strings
 
 
-def parse(content: bytes, name: str) -> dict[str, "RValue"]:
+def parse(content: bytes, name: str) -> dict[str, RValue]:
     """A workspace's objects by name, or the one object of an .rds under ""."""
     is_workspace = content.startswith(b"RDX")
     parser = _Parser(content, name)
@@ -103,7 +103,7 @@ def _resolved(node: Any) -> Any:
     return node.referenced_object if node.info.type == RObjectType.REF else node
 
 
-def _pairs(node: Any) -> dict[str, "RValue"]:
+def _pairs(node: Any) -> dict[str, RValue]:
     found = {}
     while node is not None and node.info.type == RObjectType.LIST:
         found[decode(_resolved(node.tag).value.value)] = RValue(_resolved(node.value[0]))
@@ -116,7 +116,7 @@ class RValue:
     node: Any
 
     @cached_property
-    def attributes(self) -> dict[str, "RValue"]:
+    def attributes(self) -> dict[str, RValue]:
         """An S4 object's slots are among them."""
         return _pairs(self.node.attributes)
 
@@ -139,12 +139,12 @@ class RValue:
         return [decode(getattr(cell, "value", cell) or b"") for cell in self.node.value]
 
     @property
-    def items(self) -> list["RValue"]:
+    def items(self) -> list[RValue]:
         is_list = self.node.info.type == RObjectType.VEC
         return [RValue(_resolved(item)) for item in self.node.value] if is_list else []
 
     @property
-    def members(self) -> dict[str, "RValue"]:
+    def members(self) -> dict[str, RValue]:
         """What a list or an environment holds, by name, or else by number."""
         if self.node.info.type == RObjectType.ENV:
             chains = [self.node.value.frame, *(self.node.value.hash_table.value or ())]
@@ -159,7 +159,7 @@ class RValue:
     def text_of(self, attribute: str) -> list[str]:
         return (attribute in self.attributes and self.attributes[attribute].strings) or []
 
-    def get(self, *path: str) -> "RValue | None":
+    def get(self, *path: str) -> RValue | None:
         """Follow slots and members, as R's @ and $ do."""
         if not path:
             return self

@@ -4,13 +4,10 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 @contextmanager
-def read_ahead(items: Iterator[T], depth: int) -> Iterator[Iterator[T]]:
+def read_ahead[T](items: Iterator[T], depth: int) -> Iterator[Iterator[T]]:
     """The same items, none of which may be None, with up to `depth` made early."""
     pool = ThreadPoolExecutor(1)
 

@@ -178,7 +178,7 @@ def _as_lines(stream: Any, file: Any, name: str, packing: list[str]) -> io.Buffe
 def damage_reported(name: str, otherwise: str = "") -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # Each decompressor has error classes of its own.
         raise InputError(

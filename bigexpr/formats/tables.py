@@ -155,7 +155,7 @@ def _split(text: str, delimiter: str) -> Iterator[Row]:
     for row in reader:
         if row and reader.line_num > previous + 1 and row[-1].count(delimiter) > len(row):
             raise csv.Error(f"the quote on line {previous + 1:,} takes in the rows below it")
-        cells = list(map(str.strip, row, padding))
+        cells = list(map(str.strip, row, padding, strict=False))
         cells = list(map(restored, cells)) if is_marked else cells
         if any(cells):
             yield previous + 1, cells

@@ -151,7 +151,7 @@ def _by_place(headings: dict[int, str]) -> Iterator[Families]:
     for one, other in ((places[:half], places[half:]), (places[::2], places[1::2])):
         for way in (1, -1):
             names = [[headings[at][::way] for at in own] for own in (one, other)]
-            shared = sum(takewhile(bool, map(eq, names[0][0], names[1][0])))
+            shared = sum(takewhile(bool, map(eq, names[0][0], names[1][0], strict=False)))
             ends = [own[0][shared:] for own in names]
             stems = [name.removesuffix(ends[0]) for name in names[0]]
             if shared and all(

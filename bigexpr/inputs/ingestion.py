@@ -58,7 +58,7 @@ class Room:
     scratch: list[str] = field(default_factory=list)
 
     @classmethod
-    def default(cls, folder: str | None = None) -> "Room":
+    def default(cls, folder: str | None = None) -> Room:
         return cls(min(IN_MEMORY_BYTES, cluster.resources().memory // 6), folder)
 
     def next_folder(self) -> tuple[str, object]:

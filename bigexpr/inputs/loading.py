@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from bigexpr.store.matrix import Matrix
 from bigexpr.store.part import Part
 from bigexpr.store.unit import RANKS, Unit
 
-Genes: TypeAlias = Literal["shared", "all", "stored"] | pd.DataFrame
+type Genes = Literal["shared", "all", "stored"] | pd.DataFrame
 
 _NO_OPTIONS = Reading()
 
@@ -66,7 +66,7 @@ def load_matrix(
         matrices = _annotated(parts, units, links, tables, reading.spare_genes)
     names, samples = short_names(paths), matrices[0].samples
     if len(parts) > 1:
-        matrices = list(map(_with_source, matrices, names))
+        matrices = list(map(_with_source, matrices, names, strict=True))
         samples = stacked([matrix.samples for matrix in matrices])
     owners = np.repeat(np.arange(len(parts)), [matrix.n_samples for matrix in matrices])
     if sheets:

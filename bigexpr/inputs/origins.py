@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,7 +12,7 @@ from bigexpr import locations
 from bigexpr.formats.tables import read_table
 from bigexpr.locations import Location
 
-Tables: TypeAlias = Location | pd.DataFrame | Sequence[Location | pd.DataFrame] | None
+type Tables = Location | pd.DataFrame | Sequence[Location | pd.DataFrame] | None
 
 
 @dataclass(frozen=True, eq=False)

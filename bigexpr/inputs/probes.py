@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,6 @@ from bigexpr.inputs.gene_names import ALIASES, annotated
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import from_linear, to_linear
 from bigexpr.store.unit import Unit
-
-T = TypeVar("T")
 
 ONE_PLATFORM = 0.9
 
@@ -46,7 +43,7 @@ def linked(offered: Matrix, links: Links) -> tuple[Matrix, np.ndarray]:
     return merged(offered, runs, pd.concat([offered.genes, added])), places
 
 
-def for_each_list(work: Callable[[pd.DataFrame], T], matrices: Sequence[Matrix]) -> Iterator[T]:
+def for_each_list[T](work: Callable[[pd.DataFrame], T], matrices: Sequence[Matrix]) -> Iterator[T]:
     """`work(genes)` for each matrix. Studies of one platform have one list, and share the work."""
     done: list[tuple[pd.DataFrame, T]] = []
     for genes in (matrix.genes for matrix in matrices):

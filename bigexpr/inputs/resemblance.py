@@ -29,7 +29,7 @@ class Shape:
     is_sorted: bool
 
     @classmethod
-    def of(cls, column: np.ndarray) -> "Shape":
+    def of(cls, column: np.ndarray) -> Shape:
         known = column[np.isfinite(column)]
         if not known.any():
             return cls(True, 0, 1, 0, 0, False)

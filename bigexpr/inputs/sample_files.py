@@ -41,7 +41,7 @@ class SampleFile:
 
 def survey(
     files: Sequence[str], column: str | None, room: Room
-) -> Generator[SampleFile | Grid | Archs4, None, None]:
+) -> Generator[SampleFile | Grid | Archs4]:
     """Each file of one sample, parsed; any other, only opened."""
     first = _survey((files[0], True), column, b"")
     yield first

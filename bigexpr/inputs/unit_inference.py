@@ -29,7 +29,7 @@ class Evidence:
     highest: float
 
     @classmethod
-    def of(cls, values: np.ndarray, lowest: float = np.inf, highest: float = -np.inf) -> "Evidence":
+    def of(cls, values: np.ndarray, lowest: float = np.inf, highest: float = -np.inf) -> Evidence:
         lowest = float(np.fmin.reduce(values, axis=None, initial=lowest))
         highest = float(np.fmax.reduce(values, axis=None, initial=highest))
         samples = probed_samples(len(values))
@@ -158,7 +158,7 @@ def are_intensities(evidence: Evidence, unit: Unit) -> bool:
     if np.median(values.max(axis=1)) > 1000 * np.median(values[~zeros]):
         return False
     if len(values) < 3:
-        return unit.is_log and evidence.n_genes >= MANY_GENES and zeros.mean() < 0.001
+        return unit.is_log and evidence.n_genes >= MANY_GENES and bool(zeros.mean() < 0.001)
     if np.log(values.sum(axis=1).clip(1)).std() > 0.15 or zeros.mean() > 0.1:
         return False
     logs = np.log1p(values.clip(0))

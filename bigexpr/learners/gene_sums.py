@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from bigexpr.cluster import blas
 from bigexpr.cohort.cohort import Cohort
 from bigexpr.store.matrix import Matrix, with_progress
 from bigexpr.store.sources import Source, split_by
-
-T = TypeVar("T")
 
 # Fixed, so that sums are taken in one order whatever the chunks, the workers and the memory.
 _BATCH_VALUES = 2**24
@@ -38,7 +36,7 @@ class Cells:
     classes: np.ndarray
 
     @classmethod
-    def of(cls, cohort: Cohort) -> "Cells":
+    def of(cls, cohort: Cohort) -> Cells:
         _, studies, sizes = np.unique(cohort.studies, return_inverse=True, return_counts=True)
         largest = np.argsort(-sizes, kind="stable")[:_MOST_STUDIES]
         apart = np.isin(studies, largest[sizes[largest] > 1])
@@ -88,7 +86,7 @@ class GeneSums:
         return self.cells.sizes(self.rows)
 
 
-def map_gene_sums(
+def map_gene_sums[T](
     use: Callable[[GeneSums], T], cohort: Cohort, trainings: np.ndarray, columns: list[np.ndarray]
 ) -> list[T]:
     """`use` the sums of each row of the (fit, sample) mask, which has (sample, column) `columns`.
@@ -105,7 +103,7 @@ def map_gene_sums(
     return results
 
 
-def map_batches(
+def map_batches[T](
     kernel: Callable[..., T], matrix: Matrix, *shared: Any, description: str
 ) -> Iterator[T]:
     """Yield `kernel(block, its samples' positions, *shared)` for batches of a fixed size."""
@@ -119,11 +117,11 @@ def map_batches(
     return with_progress(results, len(batches), description)
 
 
-def _on_batch(samples: np.ndarray, source: Source, kernel: Callable[..., T], shared: tuple) -> T:
+def _on_batch[T](samples: np.ndarray, source: Source, kernel: Callable[..., T], shared: tuple) -> T:
     return kernel(source.read(samples), samples, *shared)
 
 
-def _one_pass(
+def _one_pass[T](
     use: Callable[[GeneSums], T],
     matrix: Matrix,
     cells: Cells,

@@ -49,7 +49,7 @@ class Problem:
     products: np.ndarray
 
     @classmethod
-    def of(cls, sums: GeneSums, depths: tuple[int, ...], most: int, unit: Unit) -> "Problem":
+    def of(cls, sums: GeneSums, depths: tuple[int, ...], most: int, unit: Unit) -> Problem:
         cells, sizes, design = sums.cells, sums.sizes, StudyDesign.of(sums)
         referenced = unit.name == "normalized" and most >= 5 * _N_REFERENCES
         markers = find_markers(sums, design, depths[-1], unit, _N_REFERENCES * referenced)
@@ -120,7 +120,7 @@ class Ladder:
     alone: np.ndarray
 
     @classmethod
-    def fit(cls, problem: Problem, scatter: np.ndarray, penalties: tuple[float, ...]) -> "Ladder":
+    def fit(cls, problem: Problem, scatter: np.ndarray, penalties: tuple[float, ...]) -> Ladder:
         """`scatter`, which it changes, is a wide problem's rows, or another's Gram matrix."""
         c, lengths = problem.n_covariates, problem.lengths
         products = scatter[:, :c].T @ scatter if problem.is_wide else scatter[:c]

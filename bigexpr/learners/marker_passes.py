@@ -28,7 +28,7 @@ class MarkerValues:
     covariates: np.ndarray
 
     @classmethod
-    def of(cls, cohort: Cohort, problems: list[Problem]) -> "MarkerValues":
+    def of(cls, cohort: Cohort, problems: list[Problem]) -> MarkerValues:
         # With no marker at all, one gene stands in, so that there is a matrix to read.
         genes = np.unique(np.concatenate([[0], *(problem.read for problem in problems)]))
         matrix = cohort.matrix.take_genes(genes)

@@ -28,7 +28,7 @@ class Standardised:
     factors: np.ndarray
 
     @classmethod
-    def of(cls, matrix: Matrix, weights: np.ndarray) -> "Standardised":
+    def of(cls, matrix: Matrix, weights: np.ndarray) -> Standardised:
         origin = matrix.source.read(np.arange(1))[0].astype(float)
         shares = weights[:, None] / weights.sum()
         sums = matrix.reduce_blocks(

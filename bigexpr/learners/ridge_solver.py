@@ -32,14 +32,14 @@ class Solutions:
     @classmethod
     def blind(
         cls, family: Family, design: Design, weights: np.ndarray, offsets: np.ndarray | float = 0.0
-    ) -> "Solutions":
+    ) -> Solutions:
         """With every parameter zero: each fit's scores are its intercepts plus the offsets."""
         intercepts = family.intercepts(weights / weights.sum(axis=1, keepdims=True))
         width = len(design.free) + design.n_penalised
         scores = intercepts[:, :, None] + np.zeros(family.n_samples) + offsets
         return cls(np.zeros((*intercepts.shape, width)), scores)
 
-    def take(self, fits: np.ndarray) -> "Solutions":
+    def take(self, fits: np.ndarray) -> Solutions:
         return Solutions(self.parameters[fits], self.scores[fits])
 
 

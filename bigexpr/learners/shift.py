@@ -67,7 +67,7 @@ class ScoreProfile:
     class_variance: float
 
     @classmethod
-    def of(cls, held_out: np.ndarray, outcome: Outcome, studies: np.ndarray) -> "ScoreProfile":
+    def of(cls, held_out: np.ndarray, outcome: Outcome, studies: np.ndarray) -> ScoreProfile:
         """From the training samples' (sample, k) held-out scores."""
         # A fold that lacked a class gave it no finite score.
         usable = np.flatnonzero(np.isfinite(held_out).all(axis=1))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from bigexpr.learners.ridge_designs import apart_from, centred_covariates, ortho
 from bigexpr.outcomes.blocks import numbered
 from bigexpr.outcomes.outcome import Outcome
 from bigexpr.outcomes.survival import Survival
-
-T = TypeVar("T")
 
 # Small, steady differences are the first to go in another laboratory, and the likeliest to be luck.
 _FLOOR = 0.25  # added to each gene's variance, as a share of the median gene's
@@ -41,7 +38,7 @@ class Adjustment:
     targets: np.ndarray
 
     @classmethod
-    def of(cls, cohort: Cohort, training: np.ndarray, nuisance: np.ndarray) -> "Adjustment":
+    def of(cls, cohort: Cohort, training: np.ndarray, nuisance: np.ndarray) -> Adjustment:
         rows = np.flatnonzero(training)
         outcome = cohort.outcome.take(rows)
         roots = np.sqrt(outcome.weights(cohort.donors[rows]) * cohort.copies[rows])
@@ -90,7 +87,7 @@ class GeneEvidence:
     strengths: np.ndarray
 
     @classmethod
-    def of(cls, sums: GeneSums) -> "GeneEvidence":
+    def of(cls, sums: GeneSums) -> GeneEvidence:
         """From sums by study, whose columns are the samples' levels and the targets."""
         n_samples, squares = sums.sizes.sum(), sums.squares.sum(axis=0)
         shares, present = sums.sizes / n_samples, sums.means[sums.sizes > 0]
@@ -138,7 +135,7 @@ def strongest_genes(
     )
 
 
-def weigh_genes(
+def weigh_genes[T](
     use: Callable[[GeneEvidence], T], cohort: Cohort, fits: list[Adjustment]
 ) -> list[T]:
     """`use` each fit's evidence. Two passes serve them all."""

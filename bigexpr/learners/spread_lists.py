@@ -32,7 +32,7 @@ class Pool:
     @classmethod
     def of(
         cls, genes: np.ndarray, values: np.ndarray, evidence: GeneEvidence, levelled: bool
-    ) -> "Pool":
+    ) -> Pool:
         """`values` is the pool's to change."""
         means, factors = evidence.means[genes], evidence.factors[genes]
         levelled = levelled and len(genes) > 1
@@ -69,7 +69,7 @@ class ListFits:
     is_dual: bool
 
     @classmethod
-    def of(cls, pool: Pool, places: np.ndarray | slice, fit: Adjustment) -> "ListFits":
+    def of(cls, pool: Pool, places: np.ndarray | slice, fit: Adjustment) -> ListFits:
         """By whichever Gram matrix is smaller: the samples' or the genes'."""
         rows, roots = fit.rows, fit.roots
         values = pool.values if isinstance(places, slice) else pool.values.take(places, axis=1)

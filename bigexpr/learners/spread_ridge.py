@@ -54,7 +54,7 @@ class SpreadRidge(Learner):
         pool, lists, scores = _fit_lists(cohort, fits, evidence, self._longest(cohort))
 
         # Each fit's scores, less what its own samples' studies and covariates explain of them.
-        explained = np.stack(list(map(partial(_regressed, nuisance), scores, fits)))
+        explained = np.stack(list(map(partial(_regressed, nuisance), scores, fits, strict=True)))
         held_out = np.empty(scores.shape[1:])
         for fit, rows in enumerate(~trainings[1:], start=1):
             held_out[rows] = scores[fit, rows] - nuisance[rows] @ explained[fit]
@@ -70,7 +70,7 @@ class SpreadRidge(Learner):
             effects += _effects(family, held_out @ mixed, trainings * whole.roots**2, nuisance)
         effects = effects[:, : covariates.shape[1]] / covariate_scales(cohort)
         totals = scores @ mixed + effects @ covariates.T
-        intercepts = np.array(list(map(partial(_intercept, cohort), totals, fits)))
+        intercepts = np.array(list(map(partial(_intercept, cohort), totals, fits, strict=True)))
 
         parts = (fitted.coefficients(pool, row) for fitted, row in zip(lists, shares, strict=True))
         weights = pool.unscaled(sum(parts, np.zeros(len(pool.genes))))

@@ -32,7 +32,7 @@ class StudyDesign:
     sample_weights: np.ndarray
 
     @classmethod
-    def of(cls, sums: GeneSums) -> "StudyDesign":
+    def of(cls, sums: GeneSums) -> StudyDesign:
         cells, sizes = sums.cells, sums.sizes
         in_study = cells.in_study
         squares, degrees = sums.squares.sum(axis=1), in_study @ np.maximum(sizes - 1, 0)

@@ -31,7 +31,7 @@ class InnerFolds:
     by_study: bool
 
     @classmethod
-    def of(cls, cohort: Cohort, seed: int) -> "InnerFolds":
+    def of(cls, cohort: Cohort, seed: int) -> InnerFolds:
         codes, cells = cohort.outcome.groups, Cells.of(cohort)
         weights = _balancing_weights(cells) if cells.studies.any() else np.ones(len(codes))
         if cohort.n_studies >= _FEWEST_STUDIES:

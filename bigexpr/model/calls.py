@@ -44,11 +44,11 @@ class Calls:
     reason_is_high: np.ndarray
 
     @classmethod
-    def joined(cls, blocks: Iterable["Calls"]) -> "Calls":
+    def joined(cls, blocks: Iterable[Calls]) -> Calls:
         parts = list(blocks)
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
-    def take(self, samples: np.ndarray) -> "Calls":
+    def take(self, samples: np.ndarray) -> Calls:
         return Calls(*(getattr(self, f.name)[samples] for f in fields(self)))
 
 

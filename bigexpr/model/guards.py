@@ -36,7 +36,7 @@ class Guards:
     enough_genes: int | None = None
 
     @classmethod
-    def fit(cls, levels: Cohort, held_out: np.ndarray, is_linear: bool, depth: float) -> "Guards":
+    def fit(cls, levels: Cohort, held_out: np.ndarray, is_linear: bool, depth: float) -> Guards:
         """`held_out` is the training samples' own (sample, k) scores."""
         groups = levels.outcome.groups
         profile, fingerprints = Profile.fit(levels.matrix, groups, levels.studies, levels.donors)

@@ -36,7 +36,7 @@ class Prediction:
     flags: pd.DataFrame
     reasons: pd.DataFrame
 
-    def with_truth(self, outcome: Outcome) -> "Prediction":
+    def with_truth(self, outcome: Outcome) -> Prediction:
         """`outcome` is that of the whole matrix."""
         return replace(self, table=self.table.assign(**outcome.take(self.positions).truth()))
 

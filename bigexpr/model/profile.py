@@ -44,7 +44,7 @@ class Profile:
         groups: np.ndarray,
         studies: np.ndarray,
         donors: np.ndarray | None = None,
-    ) -> tuple["Profile", Fingerprints]:
+    ) -> tuple[Profile, Fingerprints]:
         """In two passes. Without `donors`, replicates would make the limit too tight."""
         from bigexpr.model.profiling import fit_profile
 
@@ -77,7 +77,7 @@ class Profile:
         usual = min(usual, self.distance_limit)  # which leaves an odd training study aside
         return len(distances) >= _FEWEST_TO_SHIFT and bool((distances > usual).mean() > 0.5)
 
-    def calibrated(self, levels: np.ndarray, groups: np.ndarray) -> "Profile":
+    def calibrated(self, levels: np.ndarray, groups: np.ndarray) -> Profile:
         """For the laboratory of these known samples, with its own gene levels and its own limit."""
         gaps = (levels - self.class_means[groups]).astype(np.float32)
         seen = ~np.isnan(gaps)

@@ -78,7 +78,7 @@ def formula_table(model: FrozenModel) -> pd.DataFrame | None:
     )
     terms = ["(intercept)", *genes.index, *model.terms.names]
     columns = pd.DataFrame(model.readout.formula(slopes))
-    return pd.DataFrame({"term": terms}).join(columns, rsuffix=".1")
+    return pd.DataFrame({"term": terms}).join(columns, suffixes=("", ".1"))
 
 
 def formula_files(model: FrozenModel) -> dict[str, pd.DataFrame | str]:

@@ -39,13 +39,13 @@ class Variation:
     penalties: np.ndarray
 
     @classmethod
-    def fit(cls, values: np.ndarray, groups: np.ndarray, genes: np.ndarray) -> "Variation | None":
+    def fit(cls, values: np.ndarray, groups: np.ndarray, genes: np.ndarray) -> Variation | None:
         """From `less_level` of the levels of `genes`. None if they are too few to show factors."""
         n_factors = min(_MOST_FACTORS, min(values.shape) // _SAMPLES_A_FACTOR)
         if len(genes) < _FEWEST_GENES or n_factors < 2:
             return None
         groups = np.unique(groups, return_inverse=True)[1]
-        means = group_means(class_moments(values, groups, groups.max() + 1))
+        means = group_means(class_moments(values, groups, int(groups.max()) + 1))
         residuals = values - means[groups]
         residuals[np.isnan(residuals)] = 0
         lengths = np.sqrt(np.einsum("sg,sg->s", residuals, residuals))[:, None]

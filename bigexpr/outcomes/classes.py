@@ -101,7 +101,7 @@ class Classes(Outcome):
     def varies(self) -> bool:
         return bool(np.count_nonzero(self.sizes) > 1)
 
-    def present(self) -> tuple["Classes", np.ndarray]:
+    def present(self) -> tuple[Classes, np.ndarray]:
         old = np.flatnonzero(self.sizes)
         if len(old) == len(self.names):
             return self, old

@@ -31,7 +31,7 @@ class Evidence:
     @classmethod
     def of(
         cls, calls: pd.DataFrame, donors: np.ndarray, studies: np.ndarray, folds: np.ndarray | None
-    ) -> "Evidence":
+    ) -> Evidence:
         blocks, weights = numbered(studies), np.ones(len(calls))
         has_studies = bool(blocks.any())
         if folds is not None:

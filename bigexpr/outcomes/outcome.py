@@ -89,7 +89,7 @@ class Outcome(ABC):
         """Itself, unless it contradicts who the donors are."""
         return self
 
-    def present(self) -> tuple["Outcome", np.ndarray]:
+    def present(self) -> tuple[Outcome, np.ndarray]:
         """Itself with only the classes that occur, and the old numbers of its columns of scores."""
         return self, np.arange(1)
 
@@ -104,7 +104,7 @@ class Outcome(ABC):
         return True
 
     @abstractmethod
-    def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> "Readout":
+    def freeze(self, held_out: np.ndarray, donors: np.ndarray, studies: np.ndarray) -> Readout:
         """What a model keeps, from its training samples' out-of-fold scores."""
 
     @abstractmethod
@@ -115,11 +115,11 @@ class Outcome(ABC):
     def score(
         self,
         calls: pd.DataFrame,
-        readout: "Readout",
+        readout: Readout,
         donors: np.ndarray,
         studies: np.ndarray,
         folds: np.ndarray | None = None,
-    ) -> "Performance":
+    ) -> Performance:
         """Everything that a report says of a table from `Readout.calls`, a row for each sample.
 
         With `folds`, the rows are from several models, and ranks are compared within a fold only.
@@ -158,7 +158,7 @@ class Readout(ABC):
 
     def recalibrated(
         self, scores: np.ndarray, outcome: Outcome, donors: np.ndarray | None = None
-    ) -> "Readout":
+    ) -> Readout:
         """For a new laboratory, from its known samples' scores after they have been shifted."""
         return self
 

@@ -62,7 +62,7 @@ class RiskReadout(Readout):
 
     def recalibrated(
         self, scores: np.ndarray, outcome: Any, donors: np.ndarray | None = None
-    ) -> "RiskReadout":
+    ) -> RiskReadout:
         if self.horizon is None:
             return self
         known = outcome.known

@@ -98,7 +98,7 @@ class Survival(Outcome):
         first = self.times[self.observed].min(initial=np.inf)
         return bool(np.where(self.observed, self.times > first, self.times >= first).any())
 
-    def checked(self, donors: np.ndarray) -> "Survival":
+    def checked(self, donors: np.ndarray) -> Survival:
         fates = pd.DataFrame({"donor": donors, "time": self.times, "event": self.events})
         fates = fates[self.known].drop_duplicates()
         torn = fates[fates["donor"].duplicated(keep=False)]

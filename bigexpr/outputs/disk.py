@@ -26,13 +26,13 @@ _SECONDS_TO_LOCK = 60
 
 def check_free(target: Location, overwrite: bool) -> None:
     path, name = Path(locations.absolute(target)), locations.shown(target)
-    if path.is_mount() or (path.exists() and path == Path.cwd()):
+    if path.is_mount() or (_exists(path) and path == Path.cwd()):
         what = "a mount point" if path.is_mount() else "the working folder"
         raise InputError(
             f"{name} is {what}, so it cannot be replaced in one step. "
             f"Name a folder inside it, such as {locations.join(name, 'results')}."
         )
-    parent = next(folder for folder in path.parents if folder.exists())
+    parent = next(folder for folder in path.parents if _exists(folder))
     if not (parent.is_dir() and os.access(parent, os.W_OK | os.X_OK)):
         fault = "may not be written to" if parent.is_dir() else "is not a folder"
         raise InputError(f"Cannot write {name}: {parent} {fault}. Choose another place.")
@@ -41,8 +41,17 @@ def check_free(target: Location, overwrite: bool) -> None:
     _check_replaceable(path, name, overwrite)
 
 
+def _exists(path: Path) -> bool:
+    """`Path.exists` takes any error for absence, and what is absent may be written over."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def _check_replaceable(path: Path, name: str, overwrite: bool) -> None:
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+    if not _exists(path) or (path.is_dir() and not any(path.iterdir())):
         return
     if not overwrite:
         raise InputError(f"{name} already exists. Choose another name, or pass --overwrite.")
@@ -71,7 +80,7 @@ def staged(target: Location, overwrite: bool) -> Iterator[Path]:
                 fcntl.flock(lock, fcntl.LOCK_EX)
             (work / "unlocked").rename(work / "lock")
             yield new
-            if not (work / "lock").exists():
+            if not _exists(work / "lock"):
                 raise InputError(f"The unfinished {name} was removed meanwhile. Run again.")
             if new.is_file():
                 ownership.sign_file(new)
@@ -103,7 +112,7 @@ def _move_if_free(new: Path, path: Path) -> bool:
         else:
             path.hardlink_to(new)
     except OSError as error:
-        if error.errno in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR) or path.exists():
+        if error.errno in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR) or _exists(path):
             return False
         new.rename(path)  # This disk has no hard links.
     return True
@@ -129,7 +138,7 @@ def _work_prefix(path: Path) -> str:
 
 
 def _discard(work: Path, path: Path) -> None:
-    if (work / "old").exists() and (work / "new").exists() and not path.exists():
+    if (work / "old").exists() and _exists(work / "new") and not _exists(path):
         (work / "old").rename(path)
     # Markers go first, so that what a kill leaves of a replaced output does not open as complete.
     for marker in (ownership.RUN_RECORD, "zarr.json"):
@@ -144,7 +153,7 @@ def _clear_abandoned(path: Path) -> bool:
     alive = False
     for work in path.parent.glob(glob.escape(_work_prefix(path)) + "[0-9a-f]" * 8):
         try:
-            if (work / "lock").exists():
+            if _exists(work / "lock"):
                 with (work / "lock").open("rb") as lock:
                     fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
             elif time.time() - work.stat().st_mtime < _SECONDS_TO_LOCK:

@@ -27,7 +27,7 @@ def foreign_entries(folder: Path) -> list[str]:
     """What in a store or a result folder is not bigexpr's; in any other folder, everything."""
     try:
         ours = _recorded(folder) if (folder / RUN_RECORD).exists() else _store_entries(folder)
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         ours = set()
     return sorted(_unlisted(folder, "", ours))
 

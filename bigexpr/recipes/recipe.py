@@ -46,7 +46,7 @@ class Recipe:
 
     def fit(
         self, cohort: Cohort, seed: int, guarded: bool = True, memo: Memo | None = None
-    ) -> "Fitted":
+    ) -> Fitted:
         """Every sample must be usable, and every class must have one."""
         terms = self._terms(cohort)
         levels = fit_steps((*self.normalising, _Load()), cohort, memo)

@@ -16,7 +16,7 @@ class ClassMoments:
     means: np.ndarray
     squares: np.ndarray  # summed squared deviations from the class's mean
 
-    def __add__(self, other: "ClassMoments") -> "ClassMoments":
+    def __add__(self, other: ClassMoments) -> ClassMoments:
         counts = self.counts + other.counts
         gap = other.means - self.means
         step = gap * (other.counts / np.maximum(counts, 1))

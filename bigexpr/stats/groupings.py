@@ -24,12 +24,12 @@ class Grouping:
     codes: np.ndarray
 
     @classmethod
-    def of(cls, column: str, cells: np.ndarray) -> "Grouping":
+    def of(cls, column: str, cells: np.ndarray) -> Grouping:
         names = pd.Index(sorted(cell for cell in set(cells) if not is_missing(cell)), dtype=object)
         return cls(column, tuple(names), names.get_indexer(cells))
 
     @classmethod
-    def quartered(cls, column: str, numbers: np.ndarray) -> "Grouping":
+    def quartered(cls, column: str, numbers: np.ndarray) -> Grouping:
         """Numbers in up to four groups, cut at their quartiles."""
         known = np.isfinite(numbers)
         quarters = np.searchsorted(np.quantile(numbers[known], [0.25, 0.5, 0.75]), numbers[known])
@@ -63,7 +63,7 @@ class Grouping:
         beyond_chance = between - (len(self.names) - 1) * within
         return (beyond_chance / np.maximum(total + within, np.finfo(float).tiny)).clip(0, 1)
 
-    def crossed(self, label: "Grouping") -> pd.DataFrame:
+    def crossed(self, label: Grouping) -> pd.DataFrame:
         """Samples by value (rows) and class (columns). Empty cells, if any, are the last row."""
         counts = np.zeros((len(self.names) + 1, len(label.names)), int)
         np.add.at(counts, (self.codes, label.codes), 1)

@@ -85,7 +85,7 @@ def _fit(scores: np.ndarray, random: np.random.Generator) -> np.ndarray:
         positions += velocity
         positions -= positions.mean(axis=1, keepdims=True)
         # Exaggeration shrinks a cohort without clusters, which must not end as a single point.
-        positions *= max(_START_SPREAD / positions.std(), 1)
+        positions *= np.maximum(_START_SPREAD / positions.std(), 1)
     return positions.T.astype(float)
 
 

@@ -32,12 +32,12 @@ class Tally:
     health: np.ndarray
 
     @classmethod
-    def empty(cls, n_genes: int) -> "Tally":
+    def empty(cls, n_genes: int) -> Tally:
         seen, count = np.zeros((2, n_genes), np.int32)
         below, above = (np.full(n_genes, end, np.float32) for end in (-np.inf, np.inf))
         return cls(seen, count, below, above, np.empty((0, 2), np.int64))
 
-    def merge(self, other: "Tally") -> "Tally":
+    def merge(self, other: Tally) -> Tally:
         return Tally(
             self.n_seen + other.n_seen,
             self.n_below + other.n_below,
@@ -95,7 +95,7 @@ class GeneFilter:
         passes[straddles] = between >= self.min_expression * _FLOAT32_SLACK
         return passes & (2 * tally.n_seen >= len(tally.health))
 
-    def for_rarest_class(self, share: float) -> "GeneFilter":
+    def for_rarest_class(self, share: float) -> GeneFilter:
         """With the quantile raised so far that a class with this share keeps its markers."""
         return replace(self, quantile=max(self.quantile, 1 - round(_MARKED_SHARE * share, 4)))
 

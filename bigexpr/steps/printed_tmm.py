@@ -24,7 +24,7 @@ class PrintedScaled(Scaled):
     )
 
     @classmethod
-    def of(cls, fit: NormalizationFit) -> "PrintedScaled":
+    def of(cls, fit: NormalizationFit) -> PrintedScaled:
         """The reference is the sample nearest the median upper quartile, not the mean."""
         candidates = np.flatnonzero(fit.library_sizes > 0)
         shares = fit.upper_quartiles[candidates] / fit.library_sizes[candidates]

@@ -57,7 +57,7 @@ def write_grid(grid: Grid, samples_are_rows: bool, folder: str) -> tuple[Chunks,
     return next(cluster.map_tasks(_stream, [grid], target))
 
 
-def checked_pieces(grid: Grid, samples_are_rows: bool) -> Generator[Piece, None, None]:
+def checked_pieces(grid: Grid, samples_are_rows: bool) -> Generator[Piece]:
     """The grid's pieces, refused as soon as they pass the limits."""
     n_rows = 0
     with closing(grid.pieces()) as pieces:

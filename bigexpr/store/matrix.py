@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,6 @@ from bigexpr.store.layout import AXES
 from bigexpr.store.reduction import Reduction, apply, batched, blocks_of, fold_leaf, leaves_of
 from bigexpr.store.sources import BLOCK_VALUES, Mapped, Selected, Source, as_slice, source_of
 from bigexpr.store.unit import Unit
-
-T = TypeVar("T")
 
 _BAND_BYTES = 320 * 2**20
 # Values within both of these are held in memory, not read again for each pass.
@@ -59,7 +57,7 @@ class Matrix:
     def source(self) -> Source:
         return source_of(self.values)
 
-    def take_samples(self, positions: np.ndarray) -> "Matrix":
+    def take_samples(self, positions: np.ndarray) -> Matrix:
         """The samples at these positions, in that order. Chunked values stay unread."""
         positions = np.arange(self.n_samples)[positions]
         if np.array_equal(positions, np.arange(self.n_samples)):
@@ -71,7 +69,7 @@ class Matrix:
         inputs = None if self.inputs is None else self.inputs[positions]
         return replace(self, values=values, samples=self.samples.iloc[positions], inputs=inputs)
 
-    def take_genes(self, positions: np.ndarray) -> "Matrix":
+    def take_genes(self, positions: np.ndarray) -> Matrix:
         """The genes at these positions, in that order. Only their chunks will be read."""
         positions = np.arange(self.n_genes)[positions]
         selected = Selected(self.source, np.arange(self.n_samples), positions)
@@ -86,7 +84,7 @@ class Matrix:
         genes: pd.DataFrame,
         unit: Unit,
         dtype: Any,
-    ) -> "Matrix":
+    ) -> Matrix:
         """New values, lazy if these are. `kernel` is called as in `map_blocks`, and returns a
         (sample, new gene) block in which each row depends on that sample alone.
 
@@ -96,7 +94,7 @@ class Matrix:
         mapped = Mapped(self.source, kernel, shared, per_sample, columns, len(genes), dtype)
         return Matrix(self._like(mapped), genes, self.samples, unit, self.inputs)
 
-    def map_blocks(
+    def map_blocks[T](
         self, kernel: Callable[..., T], *shared: Any, per_sample: Any = None, description: str
     ) -> Iterator[T]:
         """Yield `kernel(block, *shared)` for each run of samples, in order.
@@ -112,7 +110,7 @@ class Matrix:
         for results in self._run(apply, batches, description, source, kernel, shared):
             yield from results
 
-    def reduce_blocks(
+    def reduce_blocks[T](
         self,
         kernel: Callable[..., T],
         combine: Callable[[T, T], T],
@@ -149,7 +147,7 @@ class Matrix:
         )
         return cluster.compute([numbers.data], description)[0]
 
-    def map_gene_blocks(
+    def map_gene_blocks[T](
         self, kernel: Callable[..., T], *shared: Any, description: str
     ) -> Iterator[T]:
         """Yield `kernel(block, *shared)` for each run of genes, in order.
@@ -163,13 +161,13 @@ class Matrix:
         for results in self._run(_apply_to_band, bands, description, source, kernel, shared):
             yield from results
 
-    def load(self) -> "Matrix":
+    def load(self) -> Matrix:
         """The same matrix with its values in memory, each sample's contiguous."""
         if self.in_memory and self.values.T.flags.c_contiguous:
             return self
         return replace(self, values=read_all(self.source, on_workers=not self.in_memory))
 
-    def loaded_if_small(self) -> "Matrix":
+    def loaded_if_small(self) -> Matrix:
         most = loadable_bytes(cluster.resources().memory)
         return self.load() if self.in_memory or self.values.nbytes <= most else self
 
@@ -191,7 +189,7 @@ def band_bytes() -> int:
     return min(_BAND_BYTES, where.memory // (4 * where.threads))
 
 
-def with_progress(results: Iterable[T], total: int, description: str) -> Iterator[T]:
+def with_progress[T](results: Iterable[T], total: int, description: str) -> Iterator[T]:
     with journal.progress(description, total) as advance:
         for result in results:
             advance(1)
@@ -217,7 +215,7 @@ def read_all(source: Source, on_workers: bool) -> np.ndarray:
     return values.T
 
 
-def _on_block(kernel: Callable[..., T], shared: tuple, block: np.ndarray) -> T:
+def _on_block[T](kernel: Callable[..., T], shared: tuple, block: np.ndarray) -> T:
     return kernel(np.ascontiguousarray(block), *shared)
 
 
@@ -232,7 +230,7 @@ def _fill(samples: np.ndarray, source: Source, values: np.ndarray) -> None:
         values[samples] = source.read(samples)
 
 
-def _apply_to_band(
+def _apply_to_band[T](
     genes: range, source: Source, kernel: Callable[..., T], shared: tuple
 ) -> list[T]:
     n_samples = source.shape[1]

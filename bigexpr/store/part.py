@@ -29,7 +29,7 @@ class Part:
     sketches: np.ndarray | None = None
 
     @classmethod
-    def of(cls, matrix: Matrix, name: str) -> "Part":
+    def of(cls, matrix: Matrix, name: str) -> Part:
         return cls(name, matrix.values, matrix.genes, matrix.samples, matrix.unit)
 
     def with_unit(self, unit: Unit) -> Matrix:

@@ -103,7 +103,7 @@ def _metadata(store: str, key: str) -> dict[str, Any]:
     content = read_part(store, key)
     try:
         return dict(json.loads(content))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise damaged(store, key, "damaged") from None
 
 

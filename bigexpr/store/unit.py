@@ -29,7 +29,7 @@ class Unit:
             raise InputError(f"There is no unit {self.name!r}. {suggest(self.name, UNIT_NAMES)}")
 
     @classmethod
-    def parse(cls, text: str) -> "Unit":
+    def parse(cls, text: str) -> Unit:
         """Read `counts`, `log2-counts` or, with its pseudocount, `log2-tpm+0.001`."""
         name, _, added = text.strip().lower().partition("+")
         try:

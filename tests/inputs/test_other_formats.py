@@ -141,6 +141,15 @@ def test_a_tar_archive_stays_in_its_folder_and_must_be_whole(write, tmp_path):
             load(write(content[:length], "cut.tar"))
 
 
+def test_a_tar_archive_with_a_damaged_or_endless_header_is_refused(write):
+    content = bytearray(tar({"a.txt": htseq("a"), "b.txt": htseq("b")}))
+    content[content.index(b"b.txt")] ^= 1
+    with pytest.raises(InputError, match="bad checksum"):
+        load(write(bytes(content), "damaged.tar"))
+    with pytest.raises(InputError, match="header is too long"):
+        load(write(tar({"a" * 2**21: htseq("a")}), "long.tar"))
+
+
 def test_a_tar_archive_may_not_unpack_without_bound(write, monkeypatch):
     monkeypatch.setattr(limits, "_FREE_EXPANSION_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to more than"):

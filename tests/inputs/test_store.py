@@ -274,9 +274,13 @@ def test_small_text_imports_nothing_heavy(write):
     assert not {"dask", "xarray", "zarr", "sklearn", "scipy.stats", "fsspec"} & set(modules)
 
 
-def test_a_command_on_a_store_spares_itself_slow_imports(write, tmp_path):
-    bigexpr.convert(write(FRAME.to_csv()), tmp_path / "store")
-    command = ["-X", "importtime", "-m", "bigexpr", "normalize", "store", "--out", "out"]
+# dask.array imports scipy.linalg, so only a command on text can do without it.
+@pytest.mark.parametrize(
+    ("data", "spared"), [("store", {"distributed"}), ("a.csv", {"dask", "scipy.linalg"})]
+)
+def test_a_command_spares_itself_slow_imports(data, spared, write, tmp_path):
+    bigexpr.convert(write(FRAME.to_csv(), "a.csv"), tmp_path / "store")
+    command = ["-X", "importtime", "-m", "bigexpr", "normalize", data, "--out", "out"]
     done = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0
-    assert {"dask", "scipy.linalg", "distributed"} & set(done.stderr.split()) == {"dask"}
+    assert {"numba", *spared} & set(done.stderr.split()) == {"numba"}

@@ -135,7 +135,7 @@ def test_ridges_held_out_scores_and_deviance_are_those_of_refits():
     features = (features - features.mean(axis=0)) / features.std(axis=0)
     penalty, expected = fit.tuning.values[fit.tuning.index_chosen], np.empty(len(cohort))
     for rows in folds == np.arange(10)[:, None]:
-        model = linear_model.LogisticRegression(C=1 / (penalty * (~rows).sum()), tol=1e-9)
+        model = linear_model.LogisticRegression(alpha=penalty * (~rows).sum(), tol=1e-9)
         expected[rows] = model.fit(features[~rows], codes[~rows]).decision_function(features[rows])
     assert not fit.held_out[:, 0].any()
     assert_same_scores(fit.held_out[:, 1], expected, 0.005)

@@ -22,7 +22,7 @@ def test_a_saved_model_gives_its_first_predictions(file, tmp_path):
     table = pd.read_table(file.with_name("predictions.tsv")).groupby("model").get_group(file.stem)
     # Read again, so that each column gets the type that it has for this model.
     expected = pd.read_csv(io.StringIO(table.drop(columns="model").to_csv(index=False)))
-    expected = expected.fillna({"flags": ""}).dropna(axis=1)
+    expected = expected.astype({"flags": "str"}).fillna({"flags": ""}).dropna(axis=1)
     assert len(expected)
     model, sheet = bigexpr.load_model(file), file.with_name("samples.tsv")
     model.save(tmp_path / "again.zip")

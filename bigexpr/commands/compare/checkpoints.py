@@ -36,7 +36,7 @@ class Checkpoints:
     version: str
 
     @classmethod
-    def beside(cls, out: Location, version: str) -> "Checkpoints":
+    def beside(cls, out: Location, version: str) -> Checkpoints:
         """`version` is bigexpr's: another might compute a draw differently."""
         return cls(locations.absolute(out) + ".unfinished", version)
 
@@ -54,7 +54,7 @@ class Checkpoints:
         try:
             with np.lib.npyio.NpzFile(content) as arrays:
                 return HeldOut(arrays["scores"], arrays["chosen"], arrays["rules"])
-        except (zipfile.BadZipFile, ValueError, KeyError):
+        except zipfile.BadZipFile, ValueError, KeyError:
             return None
 
     def write(self, key: str, held_out: HeldOut) -> None:

@@ -66,7 +66,7 @@ class Trials:
     def names(self) -> list[str]:
         return self.workflows["workflow"].tolist()
 
-    def only(self, patterns: Sequence[str]) -> "Trials":
+    def only(self, patterns: Sequence[str]) -> Trials:
         """The workflows whose names match any of these globs."""
         wanted = np.zeros(len(self.workflows), bool)
         for pattern in patterns:
@@ -121,7 +121,7 @@ def read_trials(folder: Location) -> Trials:
             return _trials(about, arrays)
     except InputError as error:
         raise InputError(f"{error} Give the --out folder of a finished comparison.") from None
-    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError):
+    except zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError:
         raise InputError(f"{locations.shown(location)} is damaged. Compare again.") from None
     raise InputError(f"{locations.shown(location)} is from a newer bigexpr. Upgrade.")
 

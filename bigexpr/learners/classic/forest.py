@@ -27,7 +27,7 @@ class Trees:
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self.starts, self.genes, self.thresholds, self.lefts, self.calls
 
-    def first(self, n_trees: int) -> "Trees":
+    def first(self, n_trees: int) -> Trees:
         end = self.starts[n_trees]
         genes, thresholds, lefts, calls = (array[:end] for array in self.arrays[1:])
         return Trees(self.starts[: n_trees + 1], genes, thresholds, lefts, calls, self.n_classes)

@@ -18,7 +18,7 @@ class ScaledSamples:
     points: np.ndarray
     norms: np.ndarray  # each point's squared length
 
-    def take(self, samples: np.ndarray) -> "ScaledSamples":
+    def take(self, samples: np.ndarray) -> ScaledSamples:
         return ScaledSamples(self.centre, self.spread, self.points[samples], self.norms[samples])
 
     def squared_distances(self, features: np.ndarray) -> np.ndarray:

@@ -57,7 +57,7 @@ class Selection:
 def on_gene_sets(training: TrainingSet, gene_sets: list[np.ndarray]) -> Iterator[TrainingSet]:
     """The training samples on each set in turn, each with a seed of its own."""
     seeds = np.random.SeedSequence(training.seed).generate_state(len(gene_sets)).tolist()
-    return map(training.on_genes, gene_sets, seeds)
+    return map(training.on_genes, gene_sets, seeds, strict=True)
 
 
 def anova_p_values(training: TrainingSet) -> np.ndarray:

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +22,7 @@ class TrainingSet:
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, features: np.ndarray, codes: np.ndarray, seed: int) -> "TrainingSet":
+    def of(cls, features: np.ndarray, codes: np.ndarray, seed: int) -> TrainingSet:
         """Every sample once."""
         return cls(features, codes, np.ones(len(codes), int), int(codes.max()) + 1, seed)
 
@@ -37,11 +35,11 @@ class TrainingSet:
         """The sample of each row, were the copies written out."""
         return self.shared("owners", lambda: np.repeat(np.arange(len(self.codes)), self.copies))
 
-    def on_genes(self, genes: np.ndarray, seed: int) -> "TrainingSet":
+    def on_genes(self, genes: np.ndarray, seed: int) -> TrainingSet:
         features = self.features.take(genes, axis=1).astype(np.float64, copy=False)
         return TrainingSet(features, self.codes, self.copies, self.n_classes, seed)
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]

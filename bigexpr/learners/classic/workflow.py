@@ -58,9 +58,8 @@ class Workflow(Learner):
         gene_sets = self.selection.choose(training)
         if rule := self.selection.rule_applied(training):
             journal.warn(f"{rule}.")
-        members = tuple(
-            map(OnGenes, gene_sets, map(self.classifier.fit, on_gene_sets(training, gene_sets)))
-        )
+        fitted = map(self.classifier.fit, on_gene_sets(training, gene_sets))
+        members = tuple(map(OnGenes, gene_sets, fitted, strict=True))
         name = f"{self.selection_name}+{self.classifier_name}"
         return Fit(
             Votes(Ensemble(members, training.n_classes) if len(members) > 1 else members[0]),

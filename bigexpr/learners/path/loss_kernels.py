@@ -27,7 +27,7 @@ class Expansion(NamedTuple):
     scratch: np.ndarray  # (2, sample) float64
 
     @classmethod
-    def around(cls, residuals: np.ndarray) -> "Expansion":
+    def around(cls, residuals: np.ndarray) -> Expansion:
         variances, shares = np.empty_like(residuals), np.empty_like(residuals)
         return cls(residuals, variances, shares, np.empty((2, residuals.shape[1])))
 

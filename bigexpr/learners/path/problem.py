@@ -45,7 +45,7 @@ class Problem:
         weights: ArrayLike | None = None,
         covariates: np.ndarray | None = None,
         penalty_factor: ArrayLike | None = None,
-    ) -> "Problem":
+    ) -> Problem:
         """`penalty_factor` is (gene,). As in glmnet, factors are rescaled to a mean of 1."""
         n = family.n_samples
         shape = (

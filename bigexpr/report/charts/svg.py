@@ -137,7 +137,7 @@ def _points(points: Points, frame: Frame) -> Iterator[str]:
             yield f'<path d="{_repeated(pattern, place[None])}"><title>{tip}</title></path>'
     else:
         # Opacity adds up between paths but not within one, where a pixel's repeats add nothing.
-        for first in range(min(_LAYERS, known.sum())):
+        for first in range(min(_LAYERS, int(known.sum()))):
             layer = places[known][first::_LAYERS]
             _, distinct = np.unique(layer.round() @ [1e4, 1], return_index=True)
             yield f'<path d="{_repeated(pattern, layer[distinct])}"/>'

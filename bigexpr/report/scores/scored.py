@@ -43,7 +43,7 @@ class Scored:
     pooled: str = ""
 
     @classmethod
-    def of(cls, found: Validation) -> "Scored":
+    def of(cls, found: Validation) -> Scored:
         scores, n = found.performance, found.performance.n_samples
         if found.kind == "test":
             return cls("Test", counted(n, "test sample"), scores)
@@ -114,7 +114,7 @@ class Scored:
         groups = f" The high-risk group has {ratio} times the hazard of the low." * bool(ratio)
         return f"{where}, the C index is {said['c_index']}, where chance gives 0.5.{groups}"
 
-    def highlights(self, test: "Scored | None" = None) -> list[Highlight]:
+    def highlights(self, test: Scored | None = None) -> list[Highlight]:
         found, beside, items = self.estimates, test.estimates if test else {}, []
         shown = _HIGHLIGHTED | ({"balanced_accuracy"} if "sensitivity" not in found else set())
         for name in (name for name in found if name in shown):
