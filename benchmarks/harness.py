@@ -97,12 +97,12 @@ class Bench:
     def r(self, script, *arguments, repeats=1):
         return self.best("Rscript", PEERS / script, *arguments, repeats=repeats)
 
-    def environment(self, name, *requirements):
+    def environment(self, name, version, *requirements):
         """The Python of a peer's own environment, which uv makes the first time."""
         folder = self.folder / f"env-{name}"
         python = folder / "bin" / "python"
         if not python.exists():
-            subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
+            subprocess.run(["uv", "venv", "-q", "--python", version, folder], check=True)
         subprocess.run(["uv", "pip", "install", "-q", "-p", python, *requirements], check=True)
         return python
 

@@ -11,10 +11,10 @@ from bigexpr.datasets.simulated import simulate_matrix
 from bigexpr.stats.splits import donor_folds
 
 ESTIMATORS = {"gaussian": LinearPathCV, "cox": CoxPathCV}
-# What each needs in an environment of its own: adelie does not run on NumPy 2.
+# Each one's own Python and packages: adelie does not run on NumPy 2, nor NumPy 1 past Python 3.12.
 PYTHON_PEERS = {
-    "adelie": ["adelie", "numpy<2", "threadpoolctl"],
-    "scikit-survival": ["scikit-survival"],
+    "adelie": ["3.12", "adelie", "numpy<2", "threadpoolctl"],
+    "scikit-survival": ["3.14", "scikit-survival"],
 }
 # Samples, genes, the outcome or a number of classes, l1_ratio. Two classes are tumour and normal,
 # which differ little; more are tissues, which are separable.

@@ -58,8 +58,7 @@ def test_each_format_equals_pandas(start, public_data, tmp_path):
         expected = expected.iloc[:, columns]
         bigexpr.convert(path, tmp_path / path.name, unit=unit)
         stored = xarray.open_zarr(tmp_path / path.name, consolidated=False).expression
-        # pandas 2 may round the last bit otherwise.
-        np.testing.assert_allclose(stored, expected.to_numpy(stored.dtype), rtol=1e-15)
+        np.testing.assert_array_equal(stored, expected.to_numpy(stored.dtype))
         assert stored.gene.values.tolist() == list(map(str, expected.index))
         if stored.shape[1] > 1 and options.get("header", 0) is not None:
             assert stored.sample.values.tolist() == list(expected.columns)
