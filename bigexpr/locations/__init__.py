@@ -49,7 +49,8 @@ def join(folder: Location, *names: str) -> str:
 
 def shown(location: Location) -> str:
     """The location as it may be printed or recorded: a URL loses its password and its query."""
-    text = os.fspath(location)
+    # A name from another system may hold bytes that no store, table or page could take.
+    text = os.fspath(location).encode(errors="surrogateescape").decode(errors="backslashreplace")
     return _USER.sub("", text).partition("?")[0] if is_remote(text) else text
 
 

@@ -393,3 +393,10 @@ def test_other_hdf5_is_named(tmp_path):
         file["row_attrs/Gene"] = [1]
     with pytest.raises(InputError, match="loom"):
         load(tmp_path / "x")
+
+
+def test_a_file_name_that_is_not_utf8_is_spelled_out(write, tmp_path):
+    files = {name: htseq(sample) for name, sample in [("M\udcfcller.txt", "a"), ("b.txt", "b")]}
+    archive = write(tar(files), "Z\udcfcrich.tar")
+    bigexpr.convert(archive, tmp_path / "store", unit="counts")
+    assert set(bigexpr.open(tmp_path / "store")["sample"].values) == {r"M\xfcller", "b"}
