@@ -144,20 +144,23 @@ def check_scale(scale: str, known: tuple[str, ...] = SCALES) -> None:
         raise InputError(f"There is no scale {scale!r}. {suggest(scale, known)}")
 
 
-def normalized_matrix(matrix: Matrix, fit: NormalizationFit, scale: str = "log2-cpm") -> Matrix:
-    """The kept genes of the samples that `fit` was fitted to. `counts` are at the median depth."""
+def normalized_matrix(
+    matrix: Matrix, fit: NormalizationFit, scale: str = "log2-cpm", overwrite: bool = False
+) -> Matrix:
+    """The kept genes of the samples that `fit` was fitted to. `counts` are at the median depth.
+
+    `overwrite` is as in `Matrix.map_values`.
+    """
     check_scale(scale)
     unit = Unit(matrix.unit.base if scale == "counts" else scale)
     kernel = partial(rescale_values, scale=scale, depth=fit.frozen.depth)
-    sizes = fit.library_sizes * fit.factors
-    return _mapped(matrix, np.flatnonzero(fit.kept), unit, kernel, sizes[:, None])
+    genes, sizes = np.flatnonzero(fit.kept), (fit.library_sizes * fit.factors)[:, None]
+    return _mapped(matrix, genes, unit, kernel, per_sample=sizes, overwrite=overwrite)
 
 
-def _mapped(
-    matrix: Matrix, genes: np.ndarray, unit: Unit, kernel: Callable, per_sample: Any = None
-) -> Matrix:
+def _mapped(matrix: Matrix, genes: np.ndarray, unit: Unit, kernel: Callable, **more: Any) -> Matrix:
     new = {"genes": matrix.genes.iloc[genes], "unit": unit, "dtype": np.float32}
-    return matrix.map_values(kernel, matrix.unit, per_sample=per_sample, columns=genes, **new)
+    return matrix.map_values(kernel, matrix.unit, columns=genes, **new, **more)
 
 
 def _linear(values: np.ndarray, unit: Unit) -> np.ndarray:

@@ -73,7 +73,7 @@ class Tmm(Step):
             every_gene = np.arange(cohort.matrix.n_genes)
             counts = linear_matrix(cohort.matrix, every_gene).loaded_if_small()
             fit = fit_tmm(counts)
-            levels = normalized_matrix(counts, fit)
+            levels = normalized_matrix(counts, fit, overwrite=counts is not cohort.matrix)
         method = (
             "Libraries were scaled by TMM (Robinson and Oshlack, 2010) against one training "
             "sample, and values became log2(CPM + 1)."

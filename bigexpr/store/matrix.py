@@ -84,15 +84,21 @@ class Matrix:
         genes: pd.DataFrame,
         unit: Unit,
         dtype: Any,
+        overwrite: bool = False,
     ) -> Matrix:
         """New values, lazy if these are. `kernel` is called as in `map_blocks`, and returns a
         (sample, new gene) block in which each row depends on that sample alone.
 
         With `columns`, the new genes are those at these positions, and the kernel must work value
         by value: it is given only the columns that are asked for, so a few genes cost little.
+        With `overwrite`, values in memory make way for new ones of the same shape and dtype.
         """
         mapped = Mapped(self.source, kernel, shared, per_sample, columns, len(genes), dtype)
-        return Matrix(self._like(mapped), genes, self.samples, unit, self.inputs)
+        if overwrite and self.in_memory:
+            values = read_all(mapped, on_workers=False, into=self.values)
+        else:
+            values = self._like(mapped)
+        return Matrix(values, genes, self.samples, unit, self.inputs)
 
     def map_blocks[T](
         self, kernel: Callable[..., T], *shared: Any, per_sample: Any = None, description: str
@@ -200,9 +206,9 @@ def values_of(source: Source, in_memory: bool) -> Any:
     return read_all(source, on_workers=False) if in_memory else source
 
 
-def read_all(source: Source, on_workers: bool) -> np.ndarray:
+def read_all(source: Source, on_workers: bool, into: np.ndarray | None = None) -> np.ndarray:
     """(gene, sample) values, each sample's contiguous, read in the order they are stored in."""
-    values = np.empty(source.shape[::-1], source.dtype)
+    values = np.empty(source.shape[::-1], source.dtype) if into is None else into.T
     order = np.argsort(source.groups(np.arange(len(values))), kind="stable")
     blocks = [order[span] for span in source.spans(order)]
     if on_workers and cluster.resources().client is not None:

@@ -115,7 +115,9 @@ class InMemory(Source):
 
     def read(self, samples: np.ndarray, genes: np.ndarray | None = None) -> np.ndarray:
         block = self._values.T[as_slice(samples)]
-        return np.ascontiguousarray(block) if genes is None else block.take(genes, axis=1)
+        if genes is None or np.array_equal(genes, np.arange(self.shape[0])):
+            return np.ascontiguousarray(block)
+        return block.take(genes, axis=1)
 
     def fill(self, out: np.ndarray, samples: np.ndarray, genes: np.ndarray | None) -> None:
         out[:] = self.read(samples, genes)

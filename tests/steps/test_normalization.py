@@ -12,6 +12,7 @@ import bigexpr
 from bigexpr.steps import tmm
 from bigexpr.steps.expression_filter import GeneFilter
 from bigexpr.steps.normalization import fit_normalization, fit_tmm
+from bigexpr.steps.scaling import Tmm
 from bigexpr.store.matrix import Matrix
 from bigexpr.store.scales import to_linear
 from bigexpr.store.unit import Unit
@@ -24,6 +25,19 @@ def matrix_of(values, unit="counts", chunk=None):
     genes, samples = (pd.DataFrame(index=np.arange(n).astype(str)) for n in values.shape[::-1])
     stored = values.T if chunk is None else da.from_array(values.T, chunks=(7, chunk))
     return Matrix(stored, genes, samples, Unit.parse(unit))
+
+
+@pytest.mark.parametrize("chunk", [None, 5])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("unit", ["counts", "log2-counts+1"])
+def test_scaling_overwrites_only_its_own_copy(unit, dtype, chunk):
+    counts = np.random.default_rng(0).poisson(np.geomspace(20, 5000, 300), (12, 300))
+    given = (counts if unit == "counts" else np.log2(counts + 1)).astype(dtype)
+    before = given.copy()
+    cohort = cohorts.of_features(given, np.arange(12) % 2).on(matrix_of(given, unit, chunk))
+    levels = Tmm().fit(cohort).cohort.features
+    np.testing.assert_allclose(levels, definitions.log_cpm(counts, counts), atol=1e-3)
+    np.testing.assert_array_equal(given, before)
 
 
 @pytest.mark.parametrize("case", ["deep", "fractional", "shallow", "sparse"])

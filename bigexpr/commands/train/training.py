@@ -108,7 +108,6 @@ def train(cohort: Cohort, recipe: Recipe, checking: Checking, n_given: int, seed
     cautions.warn_of_fit(fitted)
     with journal.stage("test"):
         held = split.test(cohort)
-        held = held.on(held.matrix.loaded_if_small()) if len(held) else held
         test, validations = _test(fitted, cohort, split, held)
         stress = stress_test(fitted, held, seed)
         del held
