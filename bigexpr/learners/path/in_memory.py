@@ -12,7 +12,8 @@ from bigexpr.learners.path.problem import Problem
 LEAST_SAMPLES_TO_FORECAST = 200  # with fewer, a pass costs hardly more
 SLACK = 0.25  # a forecast that may be further off than this share of a limit is not tried
 # Of the genes: so many cost about half a pass to copy out, and so many to measure once they are.
-NEW_SHARE, HELD_SHARE = 0.005, 0.25
+NEW_SHARE, HELD_SHARE = 0.01, 0.25
+_COPIED_AT_ONCE = 2**16  # values
 
 
 class InMemory(Design):
@@ -47,9 +48,14 @@ class InMemory(Design):
     def slots(self, columns: np.ndarray) -> np.ndarray:
         new = np.unique(columns[self._slots[columns] < 0])
         if len(new):
-            slots, block = self._give_slots(new), self._features.take(new, axis=1)
-            copies = as_columns(block, self._centres[new], self._units[new])
-            self.columns[slots, : self.n_samples] = copies
+            slots, centres, units = self._give_slots(new), self._centres[new], self._units[new]
+            height = max(_COPIED_AT_ONCE // len(new), 1)
+
+            def copy(top: int) -> None:
+                block = self._features[top : top + height].take(new, axis=1)
+                self.columns[slots, top : top + len(block)] = as_columns(block, centres, units)
+
+            self._crew.run(copy, range(0, self.n_samples, height))
         return self._slots[columns]
 
     def measure(self, residuals: np.ndarray, rows: np.ndarray, limits: np.ndarray) -> None:

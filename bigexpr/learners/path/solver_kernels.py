@@ -247,6 +247,8 @@ def _sweep(
     for i in range(len(change)):
         change[i] += shift
     end = work.mover_bounds[k + 1]
+    # A move is made in the next gene's loop, where it hides the wait for that gene's values.
+    moved, moved_centre, move = target, np.float32(0), np.float32(0)
     for position in range(work.mover_bounds[k], end):
         seed = (seed * 1664525 + 1013904223) & 0xFFFFFFFF
         drawn = position + (seed * (end - position) >> 32)
@@ -255,12 +257,13 @@ def _sweep(
         column, centre = columns[candidates.slots[c]], np.float32(work.centres[c])
         slope = np.float32(0)
         for i in range(len(change)):
+            change[i] += move * (moved[i] - moved_centre)
             slope += (column[i] - centre) * (target[i] - variances[i] * change[i])
         value, l1, l2 = candidates.values[c], candidates.l1[c], candidates.l2[c]
         best, gained = _minimise(value, np.float64(slope), work.curvatures[c], l1, l2)
-        if best != value:
-            candidates.values[c], move = best, np.float32(best - value)
-            gain += gained
-            for i in range(len(change)):
-                change[i] += move * (column[i] - centre)
+        moved, moved_centre, move = column, centre, np.float32(best - value)
+        candidates.values[c] = best
+        gain += gained
+    for i in range(len(change)):
+        change[i] += move * (moved[i] - moved_centre)
     return gain
