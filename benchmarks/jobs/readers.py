@@ -83,7 +83,7 @@ def save_long(bench, counts, path):
 
 def save_measures(bench, counts, path):
     scaled = (counts / 7).round(2).add_suffix("_FPKM")
-    table = pd.concat([counts.add_suffix("_count"), scaled], axis=1).reset_index()
+    table = pd.concat([counts.add_suffix("_count"), scaled], axis=1).copy().reset_index()
     pyarrow.csv.write_csv(pyarrow.table(table), path)
 
 
